@@ -23,5 +23,6 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: rustup toolchain install 1.95.0 --profile minimal -c clippy && rustup default 1.95.0
+      - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo run --locked -- squares.txt

@@ -41,7 +41,7 @@ impl Page {
             link rel="stylesheet" href="/assets/style.css";
             link rel="stylesheet" href="/assets/page.css";
             link rel="icon" href="/assets/icon.svg";
-            script src="/assets/page.js" defer {}
+            script type="module" src="/assets/page.js" {}
         };
         let body = html! {
             a.skip href="#main" { "Skip to the content" }

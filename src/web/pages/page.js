@@ -1,7 +1,6 @@
 // @ts-check
 // Keeps a page up to date: when the server has news, the page is fetched again and patched in
 // place, which keeps the focus, the scroll positions and what has been typed.
-"use strict";
 
 /**
  * @param {Node} old
