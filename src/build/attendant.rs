@@ -16,7 +16,7 @@ use crate::survey::event::{Ending, Event, Observer};
 use crate::survey::project::Project;
 use crate::survey::request::Request;
 use crate::survey::signals;
-use crate::text::mask::Mask;
+use crate::text::mask::{Mask, SecretNames};
 use crate::text::problem::{Context, Result};
 use crate::text::units::show_duration;
 
@@ -140,7 +140,9 @@ impl<'o> Attendant<'o> {
 
 /// A request as a run stores it.
 pub(super) fn stored(project: &Project, request: &Request) -> Result<String> {
-    Ok(project.masked(&serde_json::to_string(request).context(|| "cannot store the request")?))
+    let text = serde_json::to_string(request).context(|| "cannot store the request")?;
+    // Nothing here has been cut, and a goal must survive being spelled like a piece of a secret.
+    Ok(SecretNames::new(project.secrets(), &[]).mask().text(&text).into_owned())
 }
 
 impl Duty {

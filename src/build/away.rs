@@ -18,6 +18,7 @@ use crate::survey::board::Phase;
 use crate::survey::event::Event;
 use crate::survey::judge::Stale;
 use crate::survey::signals;
+use crate::text::mask::SecretNames;
 use crate::text::problem::Result;
 
 /// A build's dealings with the cluster. Nothing is started until a job goes there.
@@ -29,7 +30,7 @@ pub(super) struct Away {
     out: HashMap<TicketId, Errand>,
     /// Every ticket that this build has made or taken back.
     pub known: HashSet<TicketId>,
-    secrets: Option<Arc<[String]>>,
+    secrets: Option<Arc<SecretNames>>,
     /// Whether the jobs that had not started, and whether all jobs, have been cancelled.
     recalled: (bool, bool),
 }
@@ -109,7 +110,10 @@ impl Driver<'_, '_> {
                 let (fingerprint, implied) =
                     (flight.stale.fingerprint, flight.made.implied.clone());
                 let project = self.planner.project;
-                let secrets = self.away.secrets.get_or_insert_with(|| project.secrets().into());
+                let secrets = self
+                    .away
+                    .secrets
+                    .get_or_insert_with(|| project.rules.file.secret_names().into());
                 let (secrets, judged) = (secrets.clone(), Judged { fingerprint, implied, attempt });
                 self.away.preparing.insert(job, (id.clone(), needs));
                 self.chore(job, Box::new(Work::new(action)), move |runner, work| {

@@ -1,9 +1,16 @@
 //! What a recipe writes without declaring it: side files, and its own logs and scratch files.
 
+use std::path::Path;
+
+use walkdir::{DirEntry, WalkDir};
+
 use super::driver::{Driver, Flight};
 use crate::files::digest::Digest;
+use crate::files::{folder, moves};
+use crate::graph::leftover::History;
 use crate::graph::node::{NodeId, Origin};
-use crate::run::action::{Previous, Work};
+use crate::run::action::{Action, Found, Previous, Work};
+use crate::text::path;
 use crate::text::problem::{Problem, Result};
 
 impl Driver<'_, '_> {
@@ -51,8 +58,39 @@ impl Driver<'_, '_> {
                 adopted: placed.adopted,
                 side: true,
             }));
+            work.action.previous.extend(self.planner.made_elsewhere(job, &side.path, true));
+            self.spare_folder(job, side, &work.action)?;
         }
         Ok(())
+    }
+
+    /// A tool's folder may replace an earlier version of itself, but not one that has other uses.
+    fn spare_folder(&self, job: NodeId, side: &Found, action: &Action) -> Result<()> {
+        let (project, folder) = (self.planner.project, &side.path);
+        let Some(new) = side.at.as_deref().filter(|_| Path::new(folder).is_dir()) else {
+            return Ok(());
+        };
+        let is_ours = action.previous.iter().any(|previous| previous.path == *folder);
+        let lacked = |entry: DirEntry| {
+            let is_kept =
+                moves::exists(Path::new(new).join(entry.path().strip_prefix(folder).ok()?));
+            (!is_kept).then(|| entry.path().display().to_string())
+        };
+        let counts = |entry: &DirEntry| entry.file_name().to_str().is_none_or(folder::counts);
+        let held =
+            WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().filter_entry(counts);
+        let outputs = project.state.placed_below(folder)?.into_iter().map(|placed| placed.path);
+        let inputs = self.planner.graph.inputs(job).map(|file| self.planner.graph.paths.get(file));
+        let mut others = outputs
+            .filter(|file| moves::exists(file))
+            .chain(inputs.filter(|file| path::is_below(file, folder)).map(String::from))
+            .chain(held.take_while(|_| !is_ours).flatten().filter_map(lacked));
+        others.next().map_or(Ok(()), |file| {
+        Err(Problem::new(format!(
+            "the recipe left {folder} beside its output, which would displace the folder that holds {file}"
+        ))
+        .advise("put the output in a folder of its own, or move that folder away"))
+    })
     }
 
     /// Learns which named files are the rule's own. Gives the others that changed under the job.
@@ -70,9 +108,7 @@ impl Driver<'_, '_> {
                 || work.found.iter().any(|found| found.path == file)
         };
         own.extend(
-            work.created
-                .iter()
-                .filter(|file| !is_output(file) && std::path::Path::new(file).is_file()),
+            work.created.iter().filter(|file| !is_output(file) && Path::new(file).is_file()),
         );
         for file in
             work.changed.iter().filter(|file| !planner.implications.is_own(&rule.name, file))

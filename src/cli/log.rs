@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::project::{self, Planning};
 use super::runs::history;
 use super::{Exit, output};
+use crate::files::moves;
 use crate::graph::shown;
 use crate::history::logs::{self, Excerpt};
 use crate::history::runs::{self, AttemptView};
@@ -76,7 +77,12 @@ pub fn run(args: &Args) -> Result<Exit> {
                 writeln!(out, "==> {job}: {} in run {run} <==", attempt.outcome)?;
             }
             if logs::copy(attempt, 0, out)? == 0 && attempts.len() == 1 {
-                output::say(&format!("{job} has printed nothing in run {run}."));
+                let is_trimmed = attempt.outcome != "running"
+                    && attempt.log.as_ref().is_some_and(|log| !moves::exists(log));
+                output::say(&match is_trimmed {
+                    true => format!("The log of {job} in run {run} is no longer kept."),
+                    false => format!("{job} has printed nothing in run {run}."),
+                });
             }
         }
         Ok(())

@@ -15,7 +15,6 @@ use crate::run::away::report::{self, Report};
 use crate::run::away::ticket::{Ticket, TicketId};
 use crate::run::process::{End, Exit, Processes, Unwatched};
 use crate::state;
-use crate::text::mask::Mask;
 use crate::text::problem::{Context, Problem, Result};
 
 /// Followed by a ticket's id, it makes the binary do this instead of reading a command line.
@@ -46,7 +45,7 @@ fn failed(problem: &Problem) -> Exit {
 fn carry_out(id: &TicketId) -> Result<Report> {
     let ticket = Ticket::read(id)?;
     let (launch, disk) = (ticket.launch(id)?, Disk::new(Arc::new(Forgetful), None));
-    let processes = Arc::new(Processes::new(Mask::of_variables(&ticket.secrets)));
+    let processes = Arc::new(Processes::new(ticket.secrets.mask()));
     let (warned, stopped) = obey(id, &processes)?;
 
     let mut report = Report::new(Exit::stopped());

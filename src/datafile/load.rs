@@ -31,7 +31,8 @@ pub fn load(file: &str, settings: &Settings) -> Result<Datafile> {
     let document = Document::read(file)?;
     let declared = document.named("secret").flat_map(|node| &node.args);
     let declared: Vec<_> = declared.map(|name| name.text.clone()).collect();
-    interpret(document, settings).map_err(|problem| problem.masked(&secrets::mask_of(&declared)))
+    interpret(document, settings)
+        .map_err(|problem| problem.masked(&secrets::mask_of(&declared, settings)))
 }
 
 fn interpret(mut document: Document, settings: &Settings) -> Result<Datafile> {

@@ -2,8 +2,8 @@
 
 use std::env;
 
-use super::model::Datafile;
-use crate::text::mask::{Mask, is_secret_name};
+use super::model::{Datafile, Settings};
+use crate::text::mask::{Mask, SecretNames, is_secret_name};
 
 impl Datafile {
     /// By declaration, or by its name if no `env NAME` says otherwise.
@@ -20,15 +20,23 @@ impl Datafile {
         set(|name| self.is_secret(name))
     }
 
+    /// The same, with those marked that a parameter holds.
+    pub fn secret_names(&self) -> SecretNames {
+        let values = self.params.iter().filter_map(|param| param.value.as_ref().ok());
+        let values: Vec<_> = values.map(|items| items.join("\n")).collect();
+        SecretNames::new(self.set_secrets(), &values)
+    }
+
     pub fn mask(&self) -> Mask {
-        Mask::of_variables(&self.set_secrets())
+        self.secret_names().mask()
     }
 }
 
 /// For a Datafile that does not load, of which only the `secret` nodes are known.
-pub(super) fn mask_of(declared: &[String]) -> Mask {
+pub(super) fn mask_of(declared: &[String], settings: &Settings) -> Mask {
     let is_secret = |name: &str| is_secret_name(name) || declared.iter().any(|one| one == name);
-    Mask::of_variables(&set(is_secret))
+    let values: Vec<_> = settings.params.iter().map(|(_, value)| value.clone()).collect();
+    SecretNames::new(set(is_secret), &values).mask()
 }
 
 fn set(is_secret: impl Fn(&str) -> bool) -> Vec<String> {

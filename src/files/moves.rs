@@ -107,3 +107,10 @@ pub fn is_hard_linked(path: &str) -> bool {
             && entry.path().metadata().is_ok_and(|status| status.nlink() > 1)
     })
 }
+
+/// The sizes of the files at and below a path.
+pub fn sizes(path: &str) -> impl Iterator<Item = u64> + use<> {
+    let entries = walkdir::WalkDir::new(path).into_iter().flatten();
+    let statuses = entries.filter_map(|entry| entry.metadata().ok());
+    statuses.filter(|status| !status.is_dir()).map(|status| status.len())
+}

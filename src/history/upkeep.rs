@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
-use walkdir::WalkDir;
 
 use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
 use crate::files::disk::{Disk, Known, Memory, Role};
 use crate::files::stamp::Stamp;
-use crate::files::{layout, pool};
+use crate::files::{layout, moves, pool};
 use crate::state::State;
 use crate::state::live::Gate;
 use crate::state::store::{Trimmed, Version};
@@ -59,9 +58,7 @@ impl Amount {
     }
 
     fn on_disk(path: &str) -> Self {
-        let files =
-            WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-        Self::of(files.filter(|status| !status.is_dir()).map(|status| status.len()))
+        Self::of(moves::sizes(path))
     }
 }
 

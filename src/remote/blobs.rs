@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::patient::within;
 use crate::files::moves;
@@ -41,6 +41,8 @@ pub struct Folder(pub String);
 
 /// How much one call moves.
 const PIECE: u64 = 1 << 20;
+/// How many names one call lists.
+const BATCH: usize = 64;
 /// How long a file server may take to find a file, and to move a piece of one.
 const TO_FIND: Duration = Duration::from_secs(5);
 const TO_MOVE: Duration = Duration::from_secs(60);
@@ -78,32 +80,47 @@ impl Blobs for Folder {
     }
 
     fn list(&self, folder: &str) -> Result<Vec<Listed>> {
-        let mut listed = Vec::new();
-        for entry in WalkDir::new(path::join(&self.0, folder)) {
-            let entry = match entry {
-                Err(error) if error.io_error().is_some_and(|e| e.kind() == ErrorKind::NotFound) => {
-                    continue;
-                }
-                entry => entry.map_err(|error| plain(error.into()))?,
+        // A mount that hangs already is found out as quickly as by a look-up.
+        self.size(folder)?;
+        let (mut walk, mut listed) =
+            (WalkDir::new(path::join(&self.0, folder)).into_iter(), Vec::new());
+        loop {
+            let root = self.0.clone();
+            let next = move || {
+                let batch: Vec<_> =
+                    walk.by_ref().take(BATCH).map(|entry| listing(&root, entry)).collect();
+                Ok((walk, batch))
             };
-            let name = entry.path().strip_prefix(&self.0).ok().and_then(|name| name.to_str());
-            let status = Status::of(entry.path(), false).map_err(plain)?;
-            if let Some((name, Status { stamp, .. })) =
-                name.zip(status).filter(|_| entry.file_type().is_file())
-            {
-                listed.push(Listed {
-                    name: name.into(),
-                    size: stamp.size,
-                    written: stamp.mtime / 1_000_000,
-                });
+            let batch;
+            (walk, batch) = within(TO_MOVE, next).map_err(plain)?;
+            if batch.is_empty() {
+                return Ok(listed);
+            }
+            for entry in batch {
+                listed.extend(entry.map_err(plain)?);
             }
         }
-        Ok(listed)
     }
 
     fn delete(&self, names: &[String]) -> Result<()> {
-        names.iter().try_for_each(|name| moves::remove(path::join(&self.0, name))).map_err(plain)
+        let mut files = names.iter().map(|name| path::join(&self.0, name));
+        files.try_for_each(|file| within(TO_MOVE, move || moves::remove(file))).map_err(plain)
     }
+}
+
+/// The blob that an entry of a walk is, if it is one and still there.
+fn listing(root: &str, entry: Result<DirEntry, walkdir::Error>) -> io::Result<Option<Listed>> {
+    let entry = match entry.map_err(io::Error::from) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        entry => entry?,
+    };
+    let name = entry.path().strip_prefix(root).ok().and_then(|name| name.to_str());
+    let found = name.zip(Status::of(entry.path(), false)?).filter(|_| entry.file_type().is_file());
+    Ok(found.map(|(name, Status { stamp, .. })| Listed {
+        name: name.into(),
+        size: stamp.size,
+        written: stamp.mtime / 1_000_000,
+    }))
 }
 
 /// Replaces `piece` by the next bytes. It is shorter than `most` only at the end.

@@ -34,6 +34,9 @@ pub struct Trimmed {
     pub runs: usize,
 }
 
+/// In the state: the first run whose logs have not been measured. `logs RUN` has the size of the
+/// earlier ones, so that no build goes through their files again.
+const UNMEASURED: &str = "unmeasured run";
 const COLUMNS: &str = "SELECT path, digest, job, location, size, replaced, keep FROM versions";
 
 fn version(row: &Row) -> rusqlite::Result<Version> {
@@ -101,6 +104,10 @@ impl State {
             Ok((row.get::<_, f64>(0)? as u64, row.get::<_, Option<i64>>(1)?))
         })?;
         let (mut size, first_expiry) = totals.unwrap_or_default();
+        // Where both press for room, logs and versions get half each.
+        let room = if keep >= 0 { max - size.min(max / 2) } else { u64::MAX };
+        let logs = self.trim_logs(room, &mut trimmed)?;
+        let max = if keep >= 0 { max.saturating_sub(logs) } else { max };
         if size > max || first_expiry.is_some_and(|expiry| expiry <= now()) {
             let order = "ORDER BY replaced + coalesce(keep, ?1) > ?2, replaced";
             for version in
@@ -123,6 +130,37 @@ impl State {
         self.commit().map(|()| trimmed)
     }
 
+    /// Removes the logs of the oldest runs until the rest fit, and gives their size. Those of the
+    /// newest run stay and do not count, since its failures have just pointed at them.
+    fn trim_logs(&self, room: u64, trimmed: &mut Trimmed) -> Result<u64> {
+        let (from, newest) = (self.setting(UNMEASURED)?, self.last_run()?);
+        let from = from.and_then(|run| run.parse().ok()).unwrap_or(1);
+        for run in from..newest {
+            let size = moves::sizes(&format!("{}/{run}", layout::LOGS)).sum::<u64>();
+            (size > 0).then(|| self.set(&format!("logs {run}"), &size.to_string())).transpose()?;
+        }
+        self.set(UNMEASURED, &newest.to_string())?;
+        let sql = "SELECT CAST(substr(key, 6) AS INTEGER), CAST(value AS INTEGER) FROM meta
+               WHERE key GLOB 'logs *' ORDER BY 1";
+        let runs: Vec<(i64, i64)> = self.rows(sql, [], |row| row.try_into())?;
+        let mut total: u64 = runs.iter().map(|(_, size)| *size as u64).sum();
+        for (run, size) in runs {
+            if total <= room {
+                break;
+            }
+            self.drop_logs(run)?;
+            total -= size as u64;
+            trimmed.bytes += size as u64;
+        }
+        Ok(total)
+    }
+
+    fn drop_logs(&self, run: i64) -> Result<()> {
+        moves::remove(format!("{}/{run}", layout::LOGS))
+            .context(|| format!("cannot remove the logs of run {run}"))?;
+        self.execute("DELETE FROM meta WHERE key = ?", [format!("logs {run}")])
+    }
+
     /// A run stays while it holds some job's last attempt, and a result while a version of it may.
     fn trim_history(&self, before: i64) -> Result<usize> {
         if self.row("SELECT 1 FROM runs WHERE ended < ?", [before], |_| Ok(()))?.is_none() {
@@ -132,8 +170,7 @@ impl State {
                    AND id < (SELECT max(id) FROM runs)";
         let runs: Vec<i64> = self.rows(sql, [before], |row| row.get(0))?;
         for run in &runs {
-            moves::remove(format!("{}/{run}", layout::LOGS))
-                .context(|| format!("cannot remove the logs of run {run}"))?;
+            self.drop_logs(*run)?;
             self.execute("DELETE FROM attempts WHERE run = ?", [run])?;
             self.execute("DELETE FROM events WHERE run = ?", [run])?;
             self.execute("DELETE FROM runs WHERE id = ?", [run])?;

@@ -32,7 +32,9 @@ impl Planner<'_> {
         for fact in facts {
             match fact {
                 Fact::Value(_, value) => *value = self.project.masked(value),
-                Fact::Input(file, _) => file.truncate(path::public(file).len()),
+                Fact::Input(file, _) if path::is_web(file) => {
+                    *file = self.project.masked(path::public(file))
+                }
                 _ => {}
             }
         }

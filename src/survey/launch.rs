@@ -140,6 +140,7 @@ impl Planner<'_> {
                 adopted: placed.adopted,
                 side,
             }));
+            previous.extend(self.made_elsewhere(job, file, false));
         }
         Ok(Action { job: key.to_owned(), seq, previous, keep: keep(scope)?, ..Action::default() })
     }

@@ -42,17 +42,17 @@ pub(crate) enum Probed {
     Failed(ProbeFailure),
 }
 
-/// A probe's output as a value. The start of a long one tells what it is, and its digest the rest.
+/// A probe's output as a value. The first line of a long one tells what it is, and its digest the rest.
 pub(crate) fn value_of(output: &[u8]) -> String {
     const LONGEST: usize = 200;
     let text = String::from_utf8_lossy(output);
     match text.trim_end() {
         whole if whole.len() <= LONGEST && str::from_utf8(output).is_ok() => whole.to_owned(),
-        long => format!(
-            "{} {}",
-            &Digest::of(output).hex()[..32],
-            long.lines().next().unwrap_or_default().chars().take(40).collect::<String>()
-        ),
+        long => {
+            // A line is kept whole or not at all, since the mask does not know half a secret.
+            let line = long.lines().next().filter(|line| line.len() <= LONGEST);
+            format!("{} {}", &Digest::of(output).hex()[..32], line.unwrap_or_default())
+        }
     }
 }
 

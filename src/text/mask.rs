@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
+use serde::{Deserialize, Serialize};
 
 use super::shell::{in_double_quotes, in_single_quotes, quote};
+use super::template::Form;
 
 const STARS: &[u8] = b"***";
 /// Shorter values turn up by chance, so hiding them would only garble the text.
@@ -34,6 +36,54 @@ pub fn spellings(value: &str) -> impl Iterator<Item = String> + use<> {
         let (single, double) = (in_single_quotes(&text), in_double_quotes(&text));
         [text, single, double]
     })
+}
+
+/// The parts into which a list and the forms of placeholders can cut a value.
+fn pieces(value: &str) -> Vec<String> {
+    let mut pieces: Vec<_> = value.split(',').map(|item| item.trim().to_owned()).collect();
+    pieces.extend(shlex::split(value).into_iter().flatten().chain([value.to_owned()]));
+    let cut = |item: &String| [Form::Dir, Form::Name, Form::Stem].map(|form| form.cut(item).into());
+    // A default or a recipe's argument can cut what has been cut before.
+    for _ in 0..2 {
+        pieces.extend(pieces.iter().flat_map(cut).collect::<Vec<_>>());
+    }
+    pieces.retain(|piece| piece.chars().count() >= SHORTEST && piece != value);
+    pieces.sort_unstable();
+    pieces.dedup();
+    pieces
+}
+
+/// Secret environment variables by name, so that another process can hide them too.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct SecretNames {
+    all: Vec<String>,
+    /// Those that a parameter holds. Only these can be cut, and their pieces are often plain words.
+    passed: Vec<String>,
+}
+
+fn variable(name: &str) -> String {
+    std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl SecretNames {
+    /// `params` has the values of the parameters.
+    pub fn new(all: Vec<String>, params: &[String]) -> Self {
+        let is_passed = |name: &&String| {
+            let is_held = |text: String| params.iter().any(|param| param.contains(&text));
+            !params.is_empty() && spellings(variable(name).trim()).any(is_held)
+        };
+        Self { passed: all.iter().filter(is_passed).cloned().collect(), all }
+    }
+
+    /// The texts to hide. Their order is the same in every process that has these variables.
+    pub fn values(&self) -> impl Iterator<Item = String> {
+        let cut = self.passed.iter().flat_map(|name| pieces(&variable(name)));
+        self.all.iter().map(|name| variable(name)).chain(cut)
+    }
+
+    pub fn mask(&self) -> Mask {
+        Mask::new(self.values())
+    }
 }
 
 /// A text as it stands between JSON's quotes.
@@ -69,12 +119,6 @@ impl Mask {
                 AhoCorasick::new(&all).expect("an environment is far below the size limit");
             Arc::new(Secrets { values: all, finder })
         }))
-    }
-
-    /// Hides the values of these environment variables.
-    pub fn of_variables(names: &[String]) -> Self {
-        let values = names.iter().filter_map(std::env::var_os);
-        Self::new(values.map(|value| value.to_string_lossy().into_owned()))
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {

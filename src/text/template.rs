@@ -172,17 +172,11 @@ impl Hole {
                 *item = date::shift(item, &self.offsets, format)?;
             }
         }
-        let each = |part: fn((&str, &str)) -> String| {
-            items.iter().map(|item| part(folder_and_name(item))).collect()
-        };
         Ok(match self.form {
             Form::Plain | Form::List | Form::Date(_) => items,
-            Form::Dir => each(|(folder, _)| folder.to_owned()),
-            Form::Name => each(|(_, name)| name.to_owned()),
-            Form::Stem => each(|(_, name)| match name.rsplit_once('.') {
-                Some((stem, _)) if !stem.is_empty() && name != ".." => stem.to_owned(),
-                _ => name.to_owned(),
-            }),
+            Form::Dir | Form::Name | Form::Stem => {
+                items.iter().map(|item| self.form.cut(item).to_owned()).collect()
+            }
             Form::Sql => {
                 let quote = |item: &String| format!("'{}'", date::plain(item).replace('\'', "''"));
                 vec![items.iter().map(quote).collect::<Vec<_>>().join(",")]
@@ -217,9 +211,18 @@ impl Offset {
     }
 }
 
-fn folder_and_name(item: &str) -> (&str, &str) {
-    let trimmed = item.trim_end_matches('/');
-    path::split(if trimmed.is_empty() { item } else { trimmed })
+impl Form {
+    /// The part of a path that the form gives.
+    pub fn cut<'a>(&self, item: &'a str) -> &'a str {
+        let trimmed = item.trim_end_matches('/');
+        let (folder, name) = path::split(if trimmed.is_empty() { item } else { trimmed });
+        match (self, name.rsplit_once('.')) {
+            (Self::Dir, _) => folder,
+            (Self::Stem, Some((stem, _))) if !stem.is_empty() && name != ".." => stem,
+            (Self::Name | Self::Stem, _) => name,
+            _ => item,
+        }
+    }
 }
 
 /// Each innermost pair of braces on one line that does not follow `$`, and what it holds.

@@ -70,3 +70,16 @@ fn goals_are_cleaned_though_their_generated_list_is_gone() {
     p.run("clean out/").ok().says(["Moved 1 file"]);
     p.file("out").is_absent();
 }
+
+#[test]
+fn logs_count_towards_max_and_the_oldest_go_first() {
+    let p = crate::support::recipe("head -c 30000 /dev/zero | tr '\\0' x; touch {output}");
+    p.add(r#"keep "14d" max="100K""#);
+    for _ in 0..6 {
+        p.build_with("--force").ran(["out.txt"]);
+    }
+    let runs: Vec<_> =
+        p.tree(".datamake/logs").into_keys().map(|log| log[..1].to_owned()).collect();
+    assert_eq!(runs, ["3", "4", "5", "6"]);
+    p.run("log out.txt --run 1").says(["no longer kept"]);
+}

@@ -19,6 +19,7 @@ use super::journal::Entry;
 use super::process::{self, Exit};
 use crate::files::digest::Digest;
 use crate::state::record::Digests;
+use crate::text::mask::SecretNames;
 use crate::text::problem::Result;
 
 /// How long a network file system may take to show what another host has written.
@@ -76,7 +77,7 @@ pub struct Judged {
 
 impl Runner {
     /// Prepares an attempt and leaves it in a ticket. `secrets` names the secret variables.
-    pub fn hand_over(&self, work: &mut Work, id: &TicketId, judged: Judged, secrets: &[String]) {
+    pub fn hand_over(&self, work: &mut Work, id: &TicketId, judged: Judged, secrets: &SecretNames) {
         self.step(work, |runner, work| {
             id.create()?;
             // Taken before the digests are checked, so that they vouch for those digests.

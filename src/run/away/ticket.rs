@@ -11,7 +11,7 @@
 //! The folder also has the recipe's scratch files, and what the executor keeps there.
 
 use std::os::unix::fs::symlink;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,7 @@ use crate::run::journal::Aside;
 use crate::run::process::Launch;
 use crate::run::{recover, retire};
 use crate::state::record::Digests;
-use crate::text::mask;
+use crate::text::mask::{self, SecretNames};
 use crate::text::problem::{Context, Result};
 
 const JOBS: &str = ".datamake/cluster/jobs";
@@ -44,7 +44,7 @@ pub struct Ticket {
     /// When it was handed over.
     pub at: i64,
     pub marks: Vec<Mark>,
-    pub secrets: Vec<String>,
+    pub secrets: SecretNames,
     fingerprint: Digest,
     implied: Digests,
     /// The tags of the action's `absent`, which are words of the command and may be secrets.
@@ -177,10 +177,9 @@ impl TicketId {
 
 /// Each spelling of each secret as it stands in JSON, longest first, and what takes its place: the
 /// numbers of both in control characters, which neither JSON nor another secret in JSON has.
-fn seals(secrets: &[String]) -> Vec<(String, String)> {
+fn seals(secrets: &SecretNames) -> Vec<(String, String)> {
     let mut seals = Vec::new();
-    for (index, name) in secrets.iter().enumerate() {
-        let Some(value) = env::var(name).ok().filter(|value| !value.is_empty()) else { continue };
+    for (index, value) in secrets.values().enumerate().filter(|(_, value)| !value.is_empty()) {
         seals.extend(mask::spellings(&value).enumerate().map(|(way, text)| {
             (
                 mask::in_json(&text),
@@ -198,7 +197,7 @@ impl Ticket {
         work: &Work,
         Judged { fingerprint, implied, attempt }: Judged,
         marks: Vec<Mark>,
-        secrets: &[String],
+        secrets: &SecretNames,
     ) -> Result<()> {
         let launch = Launch { log: work.action.launch.log.clone(), ..Launch::default() };
         let ticket = Self {
@@ -212,7 +211,7 @@ impl Ticket {
             attempt,
             at: work.started,
             marks,
-            secrets: secrets.to_vec(),
+            secrets: secrets.clone(),
             fingerprint,
             implied,
             absent: work.action.absent.iter().map(|file| layout::tag(file)).collect(),

@@ -118,11 +118,11 @@ pub(crate) fn fetch(
     cache.take_notices().into_iter().for_each(&mut say);
     let others =
         if wanted.len() > 1 { format!(" and {} more", wanted.len() - 1) } else { String::new() };
-    say(format!(
-        "the shared cache lacks the locked source {}{others}, and globs match only what is here; run `datamake store push --sources` where it is",
-        first.path
-    ));
-    Ok(())
+    Err(Problem::new(format!("the shared cache lacks the locked source {}{others}", first.path))
+        .advise(format!(
+            "run `datamake store push --sources` in a checkout that has it; if it is gone for good, \
+             delete its line from {name}; `--no-cache` builds without it"
+        )))
 }
 
 fn fetch_one(cache: &dyn Cache, source: &Source) -> io::Result<()> {

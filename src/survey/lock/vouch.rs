@@ -11,7 +11,7 @@ use crate::files::pool::lock;
 use crate::graph::node::NodeId;
 use crate::plan::fingerprint;
 use crate::plan::reason::Reason;
-use crate::run::action::Found;
+use crate::run::action::{Found, Previous};
 use crate::state::{self, record::Digests, record::Good, record::Made};
 use crate::survey::judge::{Cause, Stale, Verdict};
 use crate::survey::planner::Planner;
@@ -62,10 +62,28 @@ impl Planner<'_> {
         Ok(Verdict::Stale(stale))
     }
 
-    /// Whether the lock file has a result for a job that was found stale.
-    pub(crate) fn is_locked(&self, job: NodeId) -> bool {
+    /// The lock file's results for a job that was found stale.
+    fn locked_results(&self, job: NodeId) -> impl Iterator<Item = &Target> {
         let locked = self.vouching.lock.get().and_then(|locked| locked.as_ref().ok()?.as_ref());
-        locked.is_some_and(|locked| locked.results_of(self.graph.key(job)).next().is_some())
+        locked.into_iter().flat_map(move |locked| locked.results_of(self.graph.key(job)))
+    }
+
+    pub(crate) fn is_locked(&self, job: NodeId) -> bool {
+        self.locked_results(job).next().is_some()
+    }
+
+    /// What the lock file says that a stale job has made at a path. Such a file is not the
+    /// user's work, whichever checkout made it.
+    pub(crate) fn made_elsewhere(
+        &self,
+        job: NodeId,
+        file: &str,
+        side: bool,
+    ) -> impl Iterator<Item = Previous> {
+        self.locked_results(job).filter_map(move |target| {
+            let digest = *(if side { &target.beside } else { &target.outputs }).get(file)?;
+            Some(Previous { path: file.into(), digest, adopted: target.adopted, side })
+        })
     }
 
     /// A locked result in the form in which a job's own is weighed.

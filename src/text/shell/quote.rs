@@ -44,8 +44,12 @@ pub fn check(name: &str, spot: &Spot, items: &[String]) -> Result<()> {
     if items.iter().any(|item| item.contains('\0')) {
         Err(Problem::new(format!("`{{{name}}}` holds a NUL character, which no command can take")))
     } else if spot.number && !matches!(items, [item] if is_number(item)) {
-        let value: String = items.join(" ").chars().take(60).collect();
-        Err(Problem::new(format!("`{{{name}}}` is `{value}`, but bash needs a whole number there"))
+        // Never a part of an item, which the mask would not know for a secret.
+        let value = match items {
+            [item] => format!("`{item}`"),
+            _ => format!("a list of {}", items.len()),
+        };
+        Err(Problem::new(format!("`{{{name}}}` is {value}, but bash needs a whole number there"))
             .advise("bash would run other text as code; for fractions, use awk"))
     } else if spot.reread
         && items.iter().any(|item| SUBSTITUTES.iter().any(|sign| item.contains(sign)))

@@ -146,3 +146,17 @@ fn five_thousand_queued_jobs_need_no_threads() {
     wait_until("none is queued", || queued() == 0);
     assert_tidy(&p);
 }
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_secret_that_is_split_into_arguments_arrives_whole_and_is_stored_nowhere() {
+    let _cluster = shared();
+    let p = super::on_slurm(crate::support::recipe("sh show.sh {output} {keys} {keys:stem}"));
+    p.write("show.sh", "out=$1; shift; printf '<%s>' \"$@\" | tee $out; hold g");
+    p.add("param \"keys\" type=list").env("MY_TOKEN", "s3cr3t-a.x,s3cr3t-b.y");
+    let mut build = p.build_until("g", "-p keys=s3cr3t-a.x,s3cr3t-b.y");
+    p.sh("! grep -r s3cr3t .datamake/cluster .datamake/logs");
+    p.open("g");
+    build.wait().ran(["out.txt"]).never_says("s3cr3t");
+    p.file("out.txt").is("<s3cr3t-a.x><s3cr3t-b.y><s3cr3t-a><s3cr3t-b>");
+}

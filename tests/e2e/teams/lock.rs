@@ -147,3 +147,30 @@ fn a_clone_is_told_what_differs_from_the_lock_file() {
     edited.run("status --check").exits(1).says(["not as locked"]).never_says("never built");
     clone_of(&first, "raw").run("status").says(["raw/a.csv; a build fetches them"]);
 }
+
+#[test]
+fn a_glob_is_not_built_without_a_locked_source() {
+    let first = locked(sharing(samples()));
+    let clone = clone_of(&first, "raw/b.csv clean summary.csv");
+    clone.build().refused(["lacks the locked source raw/b.csv", "store push --sources"]);
+    clone.file("summary.csv").is_absent();
+    first.run("store push --sources").ok();
+    clone.build().ok();
+    clone.file("summary.csv").is("A\nB\n");
+    let gone = clone_of(&first, "raw/b.csv clean summary.csv");
+    first.remove("../cache");
+    gone.sh("grep -v '\"raw/b.csv' Datafile.lock > rest; mv rest Datafile.lock").build().ok();
+    gone.file("summary.csv").is("A\n");
+}
+
+#[test]
+fn a_clone_rescues_only_what_the_lock_file_does_not_know() {
+    let first = samples();
+    first.edit("cat {input} > {output}", "cat {input} | tee {output}.copy > {output}");
+    let first = locked(first);
+    let clone = clone_of(&first, "").with("raw/a.csv", "z\n");
+    clone.build().ran(["clean/a.csv", "summary.csv"]).never_says("rescued");
+    assert!(clone.keeps(".datamake/store", "A\nB\n"));
+    let edited = clone_of(&first, "").with("raw/a.csv", "z\n").with("clean/a.csv", "by hand");
+    edited.built().has_rescued("by hand");
+}
