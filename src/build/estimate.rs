@@ -4,11 +4,12 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
+use crate::datafile::setting::priority;
 use crate::files::pool;
 use crate::graph::node::NodeId;
 use crate::graph::rules::RuleId;
 use crate::plan::queue::Rank;
-use crate::survey::launch::{number, setting};
+use crate::survey::launch::setting;
 use crate::survey::planner::Planner;
 use crate::text::problem::Result;
 
@@ -77,7 +78,7 @@ impl Estimates {
                 }
                 // A value that is no number fails the job when it is its turn.
                 let priority =
-                    setting(scope, &scope.rule.priority, number).ok().flatten().unwrap_or(0);
+                    setting(scope, &scope.rule.priority, priority).ok().flatten().unwrap_or(0);
                 own = Rank { priority, millis: past.or(work.usual).unwrap_or(0).max(1) };
             }
             let after = || {

@@ -19,7 +19,7 @@ use super::scope::{Scope, Usage};
 use super::session::{self, Session};
 use super::syntax::Node;
 use super::top::{Declarations, Top};
-use super::{body, conflicts, nodes, params_file, secrets, wildcard};
+use super::{body, conflicts, nodes, params_file, secrets, setting, wildcard};
 use crate::text::path;
 use crate::text::problem::{Place, Problem, Result};
 
@@ -75,7 +75,7 @@ fn interpret(mut document: Document, settings: &Settings) -> Result<Datafile> {
     let scope = scope.finish();
 
     let pools = document.named("pool").filter_map(|node| {
-        let size = top.params.setting(&node.args[1], |text| nodes::whole(text, 1));
+        let size = top.params.setting(&node.args[1], |text| setting::whole(text, 1));
         Some((node.args[0].text.clone(), top.faults.keep(size)?))
     });
     let pools = pools.collect();
@@ -185,8 +185,8 @@ fn cache(document: &Document, params: &mut Params<'_>) -> Result<Option<String>>
 
 fn keep(document: &Document, params: &mut Params<'_>) -> Result<(Keep, u64)> {
     let Some(node) = single(document, "keep")? else { return Ok((KEEP, KEEP_MAX)) };
-    let keep = node.args.first().map_or(Ok(KEEP), |time| params.setting(time, nodes::keep))?;
-    Ok((keep, node.prop("max").map_or(Ok(KEEP_MAX), |max| params.setting(max, nodes::size))?))
+    let keep = node.args.first().map_or(Ok(KEEP), |time| params.setting(time, setting::keep))?;
+    Ok((keep, node.prop("max").map_or(Ok(KEEP_MAX), |max| params.setting(max, setting::size))?))
 }
 
 fn unused(top: &Top<'_>) -> Vec<Unused> {

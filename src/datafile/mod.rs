@@ -4,6 +4,7 @@ pub mod lint;
 pub mod model;
 pub mod params_file;
 pub mod rule;
+pub mod setting;
 pub mod sheet;
 pub mod value;
 

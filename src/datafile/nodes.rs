@@ -1,12 +1,11 @@
 //! Adds each kind of node to its rule or hook, and checks the values that are written out.
 
-use std::time::Duration;
-
 use super::body;
 use super::grammar::Level;
 use super::recipe::{Frame, Item};
-use super::rule::{Hook, HookEvent, Keep, Memory, Name, Nodes, Refresh, Retry, Text, When};
+use super::rule::{Hook, HookEvent, Memory, Name, Nodes, Refresh, Retry, Text, When};
 use super::scope::{Scope, Usage};
+use super::setting::{factor, keep, lasting, priority, size, whole};
 use super::syntax::{Node, Value};
 use super::value;
 use crate::text::problem::{Problem, Result};
@@ -258,44 +257,5 @@ fn executor(name: &str) -> Result<()> {
         "local" => Ok(()),
         _ => Err(Problem::new("a rule's `executor` can only be \"local\"")
             .advise("a build goes to a cluster with --executor slurm")),
-    }
-}
-
-pub fn whole(text: &str, least: u32) -> Result<u32> {
-    let number = text.parse().ok().filter(|&number| number >= least);
-    number.ok_or_else(|| Problem::new(format!("`{text}` is not a whole number of {least} or more")))
-}
-
-fn priority(text: &str) -> Result<i32> {
-    text.parse().map_err(|_| Problem::new(format!("`{text}` is not a whole number")))
-}
-
-fn factor(text: &str) -> Result<f64> {
-    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 1.0);
-    number.ok_or_else(|| Problem::new(format!("`{text}` is not a factor of 1 or more")))
-}
-
-/// A size. Other tools read a bare number as megabytes, so a small one is taken for a slip.
-pub fn size(text: &str) -> Result<u64> {
-    match units::size(text)? {
-        1..1_000_000 if value::is_number(text) => {
-            Err(Problem::new(format!("`{text}` has no unit"))
-                .advise(format!("write \"{text}M\" or \"{text}G\", or \"{text}B\" for bytes")))
-        }
-        bytes => Ok(bytes),
-    }
-}
-
-pub fn lasting(text: &str) -> Result<Duration> {
-    let duration = Some(units::duration(text)?).filter(|duration| !duration.is_zero());
-    duration.ok_or_else(|| Problem::new("this duration must be longer than zero"))
-}
-
-pub fn keep(text: &str) -> Result<Keep> {
-    match text {
-        "forever" => Ok(Keep::Forever),
-        _ => units::duration(text)
-            .map(Keep::For)
-            .map_err(|problem| problem.advise("write a duration such as \"14d\", or \"forever\"")),
     }
 }

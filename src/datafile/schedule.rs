@@ -8,7 +8,7 @@ use super::model::{Cadence, CatchUp, Schedule};
 use super::recipe::Frame;
 use super::scope::{Scope, Usage};
 use super::syntax::{Node, Prop};
-use super::{nodes, session, value};
+use super::{session, setting, value};
 use crate::text::problem::{Context, Problem, Result};
 use crate::text::template::Template;
 use crate::text::{date, units};
@@ -161,7 +161,7 @@ fn cadence(schedule: &Node) -> Result<Cadence> {
 }
 
 fn every(text: &str) -> Result<Cadence> {
-    let period = nodes::lasting(text)?;
+    let period = setting::lasting(text)?;
     match period.as_nanos() % 60_000_000_000 == 0 && 86_400 % period.as_secs() == 0 {
         true => Ok(Cadence::Every(period)),
         false => {

@@ -6,6 +6,7 @@ use super::judge::{Cause, Refresh, Stale};
 use super::planner::Planner;
 use super::project::PROJECT_VARIABLE;
 use crate::datafile::rule::{Keep, Nodes, Text};
+use crate::datafile::setting;
 use crate::files::layout;
 use crate::graph::TASK;
 use crate::graph::io::Io;
@@ -33,12 +34,6 @@ pub(crate) struct Try<'a> {
     pub ticket: Option<&'a TicketId>,
 }
 
-pub(crate) fn number<T: std::str::FromStr>(text: &str) -> Result<T> {
-    text.trim().parse().map_err(|_| {
-        Problem::new(format!("`{text}` is not a number of the kind that belongs here"))
-    })
-}
-
 /// The value of the node that wins for a job.
 pub(crate) fn setting<'a, T>(
     scope: Scope<'a>,
@@ -49,9 +44,7 @@ pub(crate) fn setting<'a, T>(
 }
 
 pub(crate) fn keep(scope: Scope) -> Result<Option<Keep>> {
-    setting(scope, &scope.rule.keep, |text| {
-        if text == "forever" { Ok(Keep::Forever) } else { units::duration(text).map(Keep::For) }
-    })
+    setting(scope, &scope.rule.keep, setting::keep)
 }
 
 /// What a script gets on top of the inherited variables.
@@ -88,7 +81,7 @@ impl Planner<'_> {
             .flatten()
             .map(|word| scope.list(word))
             .collect::<Result<Vec<_>>>()?;
-        let timeout = setting(scope, &scope.rule.timeout, units::duration)?;
+        let timeout = setting(scope, &scope.rule.timeout, setting::lasting)?;
         Ok((
             Launch {
                 program: recipe.program,
@@ -172,7 +165,7 @@ impl Planner<'_> {
         if !is_set && with.ticket.is_none() && scope.last(&scope.rule.gpus)?.is_some() {
             launch.env.push(("CUDA_VISIBLE_DEVICES".into(), with.grant.gpus.join(",")));
         }
-        launch.heartbeat = setting(scope, &scope.rule.heartbeat, units::duration)?;
+        launch.heartbeat = setting(scope, &scope.rule.heartbeat, setting::lasting)?;
         launch.log = layout::log(with.run, graph.key(job), with.attempt);
         if let Some(staged) = action.outputs.iter().find(|output| output.is_staged()) {
             command = command
@@ -248,11 +241,13 @@ impl Planner<'_> {
     pub(crate) fn demand(&self, job: NodeId, attempt: u32) -> Result<Demand> {
         let scope = self.graph.scope(job);
         let (rule, pools) = (scope.rule, &scope.rules.file.pools);
+        // The ranking passes over a priority that is no number, so it is refused here.
+        setting(scope, &rule.priority, setting::priority)?;
         let memory = scope.last(&rule.memory)?.map(|memory| {
             let grow: f64 =
-                memory.grow.as_ref().map_or(Ok(1.0), |grow| scope.parse(grow, number))?;
+                memory.grow.as_ref().map_or(Ok(1.0), |grow| scope.parse(grow, setting::factor))?;
             Result::Ok(
-                (scope.parse(&memory.size, units::size)? as f64 * grow.powi(attempt as i32 - 1))
+                (scope.parse(&memory.size, setting::size)? as f64 * grow.powi(attempt as i32 - 1))
                     as u64,
             )
         });
@@ -264,9 +259,9 @@ impl Planner<'_> {
             pools.iter().position(|(known, _)| known == name).ok_or_else(unknown)
         };
         Ok(Demand {
-            cpus: setting(scope, &rule.cpus, number::<u32>)?.unwrap_or(1).max(1),
+            cpus: setting(scope, &rule.cpus, |text| setting::whole(text, 1))?.unwrap_or(1),
             memory: memory.transpose()?.unwrap_or(0),
-            gpus: setting(scope, &rule.gpus, number)?.unwrap_or(0),
+            gpus: setting(scope, &rule.gpus, |text| setting::whole(text, 0))?.unwrap_or(0),
             pool: scope.last(&rule.pool)?.map(|pool| scope.parse(pool, find)).transpose()?,
             away: false,
         })
@@ -280,12 +275,15 @@ impl Planner<'_> {
             text.as_ref()
                 .map_or(Ok(Duration::from_secs(usual)), |text| scope.parse(text, units::duration))
         };
-        let backoff: f64 =
-            retry.backoff.as_ref().map_or(Ok(2.0), |backoff| scope.parse(backoff, number))?;
+        let backoff: f64 = retry
+            .backoff
+            .as_ref()
+            .map_or(Ok(2.0), |backoff| scope.parse(backoff, setting::factor))?;
         let (first, longest) = (seconds(&retry.delay, 1)?, seconds(&retry.max_delay, 600)?);
         let delay =
             Duration::try_from_secs_f64(first.as_secs_f64() * backoff.powi(attempt as i32 - 1))
                 .unwrap_or(longest);
-        Ok((attempt <= scope.parse(&retry.times, number)?).then_some(delay.min(longest)))
+        let times = scope.parse(&retry.times, |text| setting::whole(text, 0))?;
+        Ok((attempt <= times).then_some(delay.min(longest)))
     }
 }

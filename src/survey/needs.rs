@@ -2,11 +2,11 @@
 
 use super::launch::setting;
 use super::planner::Planner;
+use crate::datafile::setting::lasting;
 use crate::graph::node::NodeId;
 use crate::plan::queue::Demand;
 use crate::run::away::Needs;
 use crate::text::problem::{Problem, Result};
-use crate::text::units;
 
 /// Options of `sbatch` that would break how jobs are followed, with their short forms.
 const RESERVED: [(&str, &str); 10] = [
@@ -46,7 +46,7 @@ impl Planner<'_> {
             cpus: demand.cpus,
             memory: demand.memory,
             gpus: demand.gpus,
-            time: setting(scope, &scope.rule.timeout, units::duration)?,
+            time: setting(scope, &scope.rule.timeout, lasting)?,
             queue: scope.last(&scope.rule.queue)?.map(|queue| scope.text(queue)).transpose()?,
             options,
         })

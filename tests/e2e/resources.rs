@@ -49,6 +49,22 @@ fn a_job_that_asks_for_more_than_there_is_gets_all_of_it() {
 }
 
 #[test]
+fn a_setting_from_a_parameter_is_read_as_one_that_is_written_out() {
+    for (node, value, cause) in [
+        (r#"memory "{x}""#, "8", "has no unit"),
+        (r#"memory "1M" grow="{x}""#, "0.5", "not a factor of 1 or more"),
+        (r#"cpus "{x}""#, "0", "not a whole number of 1 or more"),
+        (r#"timeout "{x}""#, "0", "longer than zero"),
+        (r#"priority "{x}""#, "high", "not a whole number"),
+    ] {
+        let p = rule(&format!(r#"{node}; run "touch {{output}}""#));
+        let outcome = p.add(r#"param "x""#).build_with(&format!("-p x={value}"));
+        assert_ne!(outcome.code, Some(0), "{outcome}");
+        outcome.says([cause]).tried([]);
+    }
+}
+
+#[test]
 fn each_job_sees_its_own_gpu() {
     let p = Project::new(
         r#"
