@@ -322,13 +322,14 @@ impl<'a, 'o> Driver<'a, 'o> {
         self.runner.journal.is_settled()
     }
 
-    /// Gives up the seat, and gives why the build stopped early and what it refused.
-    pub fn dismiss(self) -> (Option<Stop>, Option<Problem>) {
+    /// Gives up the seat, and gives why the build stopped early and what it refused. With
+    /// `makes_room` its memory is freed even if the process is not going to plan again.
+    pub fn dismiss(self, makes_room: bool) -> (Option<Stop>, Option<Problem>) {
         const MOST_PROBLEMS: usize = 5;
         let mut problems = self.problems.into_iter().take(MOST_PROBLEMS);
         if matches!(self.stop, Some(Stop::Replan(_))) || self.planner.request.is_scheduled() {
             signals::defer_to(None);
-        } else {
+        } else if !makes_room {
             // Freeing a large graph takes longer than the exit that follows.
             std::mem::forget(self.planner);
         }

@@ -144,6 +144,8 @@ impl Driver<'_, '_> {
     /// Has a job judged again by what these of its inputs are now.
     fn look_again(&mut self, job: NodeId, inputs: &[String]) {
         let planner = &mut self.planner;
+        // Other jobs were found fresh by what these inputs were before.
+        planner.project.rules.disk.rule_out_seal();
         for file in inputs.iter().filter_map(|input| planner.graph.paths.find(input)) {
             planner.sights[file.index()] = Sight::default();
         }

@@ -9,11 +9,12 @@ use super::turn;
 use crate::files::witness::Witness;
 use crate::state::live::{self, Build, Gate};
 use crate::state::{Access, State};
+use crate::survey::board::Phase;
 use crate::survey::event::{Ending, Event, Observer, Summary};
 use crate::survey::planner::Planner;
 use crate::survey::project::{Edges, Project};
 use crate::survey::request::{Manner, Request};
-use crate::survey::seal;
+use crate::survey::seal::{self, Basis, Checked};
 use crate::text::problem::{Context, Problem, Result};
 use crate::{datafile, files};
 
@@ -67,15 +68,17 @@ fn plan_until_over(
     let mut session = Session { asked: request, manner, began: observer.began, first_run: None };
     let (mut request, mut damaged, mut setbacks) = (request.clone(), false, 0);
     turn::refuse_nesting()?;
-    if let Some(summary) = seal::holds(&request) {
-        observer.see(&Event::Finished(Summary {
-            seconds: session.began.elapsed().as_secs_f64(),
-            ..summary
-        }));
-        return Ok((Ending::Succeeded, None));
-    }
+    let mut basis = match seal::check(&request, &Witness::begin()) {
+        Checked::Idle(summary) => {
+            let seconds = session.began.elapsed().as_secs_f64();
+            observer.see(&Event::Finished(Summary { seconds, ..summary }));
+            return Ok((Ending::Succeeded, None));
+        }
+        Checked::Usable(basis) => Some(basis),
+        Checked::Useless => None,
+    };
     loop {
-        let witness = Arc::new(Witness::new(files::stamp::now()));
+        let witness = (!request.is_scheduled()).then(|| Arc::new(Witness::begin()));
         let file = datafile::load(&request.file, &request.settings)?;
         let state = if damaged { State::replace_damaged()? } else { State::open(Access::Write)? };
         state.notice.iter().for_each(|text| observer.see(&Event::Notice { text: text.clone() }));
@@ -83,11 +86,11 @@ fn plan_until_over(
             turn::bury(&live::gate()?, &state, observer)?;
         }
         let gate = (setbacks >= PATIENT_PLANS).then(live::gate).transpose()?;
-        let project = Project::with(file, state, edges, Some(witness.clone()))?;
+        let project = Project::with(file, state, edges, witness)?;
         request.settings.session = project.rules.file.session.clone().or(request.settings.session);
         observer.meet(&project, &request, &manner.who)?;
         crate::survey::lock::sources::fetch(&project, &request, observer)?;
-        match round(&project, &mut request, &mut session, &witness, gate, observer) {
+        match round(&project, &mut request, &mut session, basis.take(), gate, observer) {
             Err(_) if project.state.is_damaged() && !damaged => damaged = true,
             Err(problem) => return Err(problem.masked(project.mask())),
             Ok(Round::Over(ending)) => return Ok((ending, Some(project))),
@@ -111,14 +114,14 @@ fn round(
     project: &Project,
     request: &mut Request,
     session: &mut Session,
-    witness: &Witness,
+    basis: Option<Box<Basis>>,
     gate: Option<Gate>,
     observer: &mut Attendant,
 ) -> Result<Round> {
     let (state, Session { asked, manner, began, .. }) = (&project.state, *session);
     let first = *session.first_run.get_or_insert(state.last_run()? + 1);
     request.force.since.get_or_insert(first);
-    let surveyed = Planner::new(project, request).and_then(|mut planner| {
+    let surveyed = Planner::from_seal(project, request, basis).and_then(|mut planner| {
         (planner.first_run, planner.began) = (first, began);
         planner.failed_before.clone_from(&observer.failed);
         planner.survey().map(|()| planner)
@@ -135,7 +138,7 @@ fn round(
         if live::builds().0.is_empty() {
             planner.record_vouched()?;
             planner.delete_temps()?;
-            planner.seal(asked, witness);
+            planner.seal(asked, project.generation);
         }
         project.remember()?;
         let summary = Summary { seconds: began.elapsed().as_secs_f64(), ..planner.summary(None) };
@@ -147,7 +150,12 @@ fn round(
         }
         return Ok(Round::Over(Ending::Succeeded));
     }
-    drop(witness.take());
+    if let Some(witness) = project.rules.disk.witness() {
+        witness.pause(true);
+    }
+    let open: Vec<_> =
+        planner.board.all(|phase| !matches!(phase, Phase::Fresh | Phase::Unwanted)).collect();
+    let extent = planner.graph.extent();
     let (surveyed_in, claim) = (began.elapsed(), planner.claim(&planner.admitted));
     let gate = gate.map_or_else(live::gate, Ok)?;
     let (others, _) = turn::bury(&gate, state, observer)?;
@@ -167,8 +175,19 @@ fn round(
     summary.ending = if driven.is_err() { Ending::Refused } else { summary.ending };
     summary.seconds = began.elapsed().as_secs_f64();
     let is_wanted = request.is_scheduled() && files::moves::exists(live::file(run, "wanted"));
-    let ended = end(project, run, &summary, driver.is_settled());
-    let (stop, problem) = driver.dismiss();
+    let surveys_again = seal::is_worth_a_survey(asked, &summary, surveyed_in);
+    let ended = end(project, run, &summary, driver.is_settled()).and_then(|()| {
+        project.rules.disk.settle();
+        let generation = project.generation + 1;
+        let is_alone = state.generation()? == generation;
+        let is_over =
+            driven.is_ok() && matches!(summary.ending, Ending::Succeeded | Ending::Failed);
+        if is_over && is_alone && !surveys_again && driver.planner.review(&open, extent) {
+            driver.planner.seal(asked, generation);
+        }
+        tidy_up(project, run)
+    });
+    let (stop, problem) = driver.dismiss(surveys_again);
     is_wanted.then(|| std::thread::sleep(HEAD_START));
     match (driven.and(ended), stop) {
         (Ok(()), Some(Stop::Replan(rival)))
@@ -179,8 +198,8 @@ fn round(
         (Err(problem), _) if state.is_damaged() => Err(problem),
         (result, _) => {
             let ending = summary.ending;
-            if ending == Ending::Succeeded {
-                seal::after_build(asked, &project.edges, &summary, surveyed_in);
+            if surveys_again {
+                seal::survey_again(asked, &project.edges);
             }
             observer.see(&Event::Finished(summary));
             result.and(problem.map_or(Ok(Round::Over(ending)), Err))
@@ -190,17 +209,19 @@ fn round(
 
 /// If anything here fails, the next build finds this one dead and finishes the job.
 fn end(project: &Project, run: i64, summary: &Summary, settled: bool) -> Result<()> {
-    let (state, file) = (&project.state, &project.rules.file);
+    let state = &project.state;
     let ending = serde_json::to_value(summary.ending).context(|| "cannot store the summary")?;
     state.end_run(
         run,
         ending.as_str().unwrap_or_default(),
         serde_json::to_string(summary).ok().as_deref(),
     )?;
-    if settled {
-        live::vacate(run)?;
-    }
-    project.remember()?;
+    if settled { live::vacate(run) } else { Ok(()) }
+}
+
+fn tidy_up(project: &Project, run: i64) -> Result<()> {
+    let (state, file) = (&project.state, &project.rules.file);
+    state.remember(&project.rules.disk.take_learned())?;
     // Another build may be taking a version out of the store.
     let _gate = live::gate()?;
     if live::builds().0.iter().all(|other| other.run == run) {

@@ -13,6 +13,7 @@ use rustix::fs::{FileType, Mode, OFlags};
 
 use super::digest::Digest;
 use super::folder;
+use super::mark::Mark;
 use super::pool::{self, lock};
 use super::remote::Remote;
 use super::stamp::{Clock, Stamp, Status};
@@ -105,26 +106,47 @@ impl Disk {
         Self { witness, ..self }
     }
 
+    /// The witness, if its record can still be of use.
+    pub fn witness(&self) -> Option<&Witness> {
+        self.witness.as_deref().filter(|witness| witness.is_sound())
+    }
+
+    /// A verdict rests on something that no seal can check.
+    pub fn rule_out_seal(&self) {
+        if let Some(witness) = &self.witness {
+            witness.spoil();
+        }
+    }
+
     /// Every `stat` that a job's verdict rests on goes through here, so that a witness sees it.
     pub fn status(&self, file: &Path, follow: bool) -> io::Result<Option<Status>> {
         let status = Status::of(file, follow);
-        match (&self.witness, &status) {
-            (Some(witness), Ok(status)) => witness.note(file, follow, status.as_ref()),
-            (Some(witness), Err(_)) => witness.spoil(),
-            (None, _) => {}
+        if let Some(witness) = self.witness().filter(|witness| !witness.is_paused()) {
+            let found = status.as_ref().ok();
+            witness.note(file, found.and_then(|found| witness.mark(file, follow, found.as_ref())));
         }
         status
     }
 
-    /// Shows a witness a file or folder that is about to be read without a `stat`.
+    /// The same, for a verdict that rests only on what kind of thing is there.
+    pub fn kind(&self, file: &Path, follow: bool) -> io::Result<Option<FileType>> {
+        let stamp = Status::of(file, follow).map(|status| status.map(|status| status.stamp));
+        if let Some(witness) = self.witness().filter(|witness| !witness.is_paused()) {
+            witness.note(file, stamp.as_ref().ok().map(|stamp| Mark::of_kind(*stamp, follow)));
+        }
+        Ok(stamp?.map(|stamp| stamp.kind()))
+    }
+
+    /// Shows a witness, even a paused one, a file that is about to be read and kept in memory.
     pub fn will_read(&self, file: &Path) {
-        if self.witness.is_some() {
-            let _ = self.status(file, true);
+        if let Some(witness) = self.witness() {
+            let found = Status::of(file, true).ok();
+            witness.note(file, found.and_then(|found| witness.mark(file, true, found.as_ref())));
         }
     }
 
     pub fn remote(&self) -> Result<&dyn Remote> {
-        self.witness.iter().for_each(|witness| witness.spoil());
+        self.rule_out_seal();
         let absent = || Problem::new("this datamake was built without support for remote files");
         self.remote.as_deref().ok_or_else(absent)
     }
@@ -139,6 +161,22 @@ impl Disk {
             return Ok(self.remote()?.look(file)?.map(Seen::only));
         }
         self.look_as(Path::new(file), file, role)
+    }
+
+    /// The same, but a regular file is not shown to the witness: the caller keeps its mark.
+    pub fn look_and_mark(&self, file: &str, role: Role) -> Result<Option<(Seen, Mark)>> {
+        let follow = role == Role::Input;
+        let status = (!path::is_url(file)).then(|| Status::of(file, follow).ok()?).flatten();
+        let Some(status) = status.filter(|status| status.stamp.kind() == FileType::RegularFile)
+        else {
+            return Ok(self.look(file, role)?.map(|seen| (seen, Mark::default())));
+        };
+        let seen = self
+            .file(Path::new(file), file, status.stamp)
+            .context(|| format!("cannot read {file}"))?;
+        let mark =
+            if seen.settled { Mark::of(Some(seen.stamp), follow) } else { Mark::unsure(follow) };
+        Ok(Some((seen, mark)))
     }
 
     /// Looks at something that is about to be renamed to `name`.
@@ -209,6 +247,11 @@ impl Disk {
         pool::map(&ripe, |(name, status)| {
             self.file(Path::new(&***name), name, status.stamp).is_ok()
         });
+    }
+
+    /// Whether every file that this process has hashed can be recalled without a read.
+    pub fn is_settled(&self) -> bool {
+        lock(&self.learned).values().all(Option::is_some)
     }
 
     /// Takes over what another host has learned. Each digest holds only while its stamp does.

@@ -51,7 +51,8 @@ pub(super) fn look(
     for batch in entries.chunks(8192) {
         let members = pool::map(batch, |(is_folder, member)| {
             if *is_folder {
-                disk.will_read(Path::new(member));
+                // For the witness: its stamp moves when its names change.
+                let _ = disk.status(Path::new(member), true);
                 return Ok((b'd', Digest::NONE, 0, false));
             }
             let name = path::join(name, &String::from_utf8_lossy(&member.as_bytes()[skip..]));

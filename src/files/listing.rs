@@ -1,10 +1,13 @@
 //! What folders hold, each read once.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::hash::BuildHasher;
+use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use rustix::fs::FileType;
 
 use super::disk::Disk;
@@ -15,7 +18,7 @@ use crate::text::path;
 use crate::text::problem::{Context, Result};
 
 /// What a path leads to. Anything that cannot be read is a file until it is hashed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     File,
     Folder,
@@ -137,38 +140,53 @@ pub fn kind(disk: &Disk, file: &str) -> Result<Option<Kind>> {
     if path::is_url(file) {
         return Ok(disk.remote()?.look(file)?.map(|_| Kind::File));
     }
-    let status = match disk.status(file.as_ref(), false) {
+    let kind = match disk.kind(file.as_ref(), false) {
         Err(error) if error.kind() == ErrorKind::InvalidFilename => None,
-        status => status.context(|| format!("cannot read {file}"))?,
+        kind => kind.context(|| format!("cannot read {file}"))?,
     };
-    Ok(status.map(|status| match status.stamp.kind() {
+    Ok(kind.map(|kind| match kind {
         FileType::Directory => Kind::Folder,
         FileType::Symlink if leads_to_folder(disk, file.as_ref()) => Kind::LinkedFolder,
         _ => Kind::File,
     }))
 }
 
-fn leads_to_folder(disk: &Disk, link: &std::path::Path) -> bool {
-    matches!(disk.status(link, true), Ok(Some(status)) if status.stamp.kind() == FileType::Directory)
+fn leads_to_folder(disk: &Disk, link: &Path) -> bool {
+    matches!(disk.kind(link, true), Ok(Some(FileType::Directory)))
+}
+
+/// A hash of a listing's names and kinds, in whatever order they come.
+pub(super) fn hash(listing: &Listing) -> u64 {
+    listing.iter().map(|entry| FixedState::default().hash_one(entry)).fold(0, u64::wrapping_add)
 }
 
 /// Lists a folder now, whatever has been read of it before.
 pub fn read(disk: &Disk, folder: &str) -> Result<Arc<Listing>> {
     let mut listing = Listing::default();
     if path::is_url(folder) {
-        disk.remote()?.list(folder)?.iter().for_each(|(name, kind)| listing.push(name, *kind));
+        for (name, kind) in disk.remote()?.list(folder)? {
+            listing.push(&name, kind);
+        }
         return Ok(Arc::new(listing));
     }
-    disk.will_read(folder.as_ref());
-    let doing = || format!("cannot list {folder}");
+    let witnessed = disk.witness().map(|witness| (witness, witness.mark_folder(folder.as_ref())));
+    let filled = fill(disk, folder, &mut listing).inspect_err(|_| disk.rule_out_seal());
+    filled.context(|| format!("cannot list {folder}"))?;
+    if let Some((witness, mark)) = witnessed {
+        witness.note_listing(folder, mark, hash(&listing));
+    }
+    Ok(Arc::new(listing))
+}
+
+fn fill(disk: &Disk, folder: &str, listing: &mut Listing) -> io::Result<()> {
     let entries = match std::fs::read_dir(folder) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(Arc::new(listing));
+            return Ok(());
         }
-        entries => entries.context(doing)?,
+        entries => entries?,
     };
     for entry in entries {
-        let entry = entry.context(doing)?;
+        let entry = entry?;
         let name = entry.file_name();
         let kind = match entry.file_type() {
             Ok(kind) if kind.is_dir() => Kind::Folder,
@@ -183,5 +201,5 @@ pub fn read(disk: &Disk, folder: &str) -> Result<Arc<Listing>> {
             _ => listing.push(&name.to_string_lossy(), Kind::Unusable),
         }
     }
-    Ok(Arc::new(listing))
+    Ok(())
 }

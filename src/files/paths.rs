@@ -4,9 +4,10 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
 
 /// Many short strings in one allocation.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Strings {
     text: String,
     ends: Vec<u32>,
@@ -37,7 +38,7 @@ impl Strings {
 }
 
 /// A path's number, from 0 in order of first sight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub u32);
 
 impl FileId {
@@ -68,7 +69,22 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
+impl From<Strings> for Paths {
+    /// The strings must differ from each other.
+    fn from(strings: Strings) -> Self {
+        let mut index = HashTable::with_capacity(strings.len());
+        for (id, hash) in (0..).zip(strings.iter().map(hash)) {
+            index.insert_unique(widen(hash), (hash, FileId(id)), |(hash, _)| widen(*hash));
+        }
+        Self { strings, index }
+    }
+}
+
 impl Paths {
+    pub fn strings(&self) -> &Strings {
+        &self.strings
+    }
+
     pub fn intern(&mut self, path: &str) -> FileId {
         let hash = hash(path);
         let Self { strings, index } = self;

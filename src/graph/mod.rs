@@ -17,6 +17,7 @@ mod order;
 mod origin;
 mod resolve;
 pub mod rules;
+pub mod saved;
 pub mod scope;
 mod shape;
 pub mod variant;
@@ -87,6 +88,8 @@ pub struct Graph<'a> {
     pub tables: HashSet<FileId>,
     pub awaited: Awaited,
     gates_open: bool,
+    /// Its goals were expanded without meeting a gate.
+    is_whole: bool,
     search: Search,
     /// How many web addresses have been inputs.
     addresses: usize,
@@ -134,6 +137,7 @@ impl<'a> Graph<'a> {
             tables: HashSet::default(),
             awaited: Awaited::default(),
             gates_open: false,
+            is_whole: false,
             search: Search::default(),
         };
         graph.add_literal_jobs()?;
@@ -206,11 +210,13 @@ impl<'a> Graph<'a> {
         self.strays.get(&list).map_or(&[], Vec::as_slice)
     }
 
-    /// Frees what only finding more jobs would need. Whoever opens all gates has more to ask.
+    /// For a graph with no late node: frees what only finding more jobs would need.
+    /// Whoever opens all gates has more to ask.
     pub fn shed(&mut self) {
         if self.gates_open {
             return;
         }
+        self.is_whole = true;
         self.listings.clear();
         (self.listed, self.shared) = Default::default();
     }

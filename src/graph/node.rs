@@ -1,10 +1,12 @@
 //! The parts of the graph.
 
+use serde::{Deserialize, Serialize};
+
 use super::rules::RuleId;
 use super::scope::Keys;
 use crate::files::paths::FileId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NodeId(pub u32);
 
 impl NodeId {
@@ -13,7 +15,7 @@ impl NodeId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Job(RuleId),
     /// Files that are held, waited for and hashed once, however many jobs read them.
@@ -22,6 +24,7 @@ pub enum Role {
     Goal(u32),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Node {
     pub role: Role,
     /// A job's wildcard values.
@@ -38,8 +41,10 @@ pub struct Node {
     pub late: bool,
     /// A goal depends on it.
     pub wanted: bool,
+    #[serde(skip)]
     pub(super) finished: bool,
     /// It is on the path of the walk that is under way.
+    #[serde(skip)]
     pub(super) visiting: bool,
 }
 
@@ -70,7 +75,7 @@ impl Node {
 }
 
 /// A range of one of the graph's vectors.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Span {
     start: u32,
     end: u32,
@@ -88,7 +93,7 @@ impl Span {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Output {
     pub file: FileId,
     /// Its index among the rule's outputs. A task's stand-in has 0.
@@ -97,7 +102,7 @@ pub struct Output {
     pub temp: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Edge {
     /// Its index among the rule's inputs, or `NEEDS`.
     pub input: u32,
@@ -108,7 +113,7 @@ impl Edge {
     pub const NEEDS: u32 = u32::MAX;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Link {
     File(FileId),
     List(NodeId),
@@ -124,7 +129,7 @@ impl Link {
 }
 
 /// Where a path comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// Not asked yet, or not known until a gate opens.
     Unknown,

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::TASK;
 use super::domain::{Domain, Tables};
 use super::scope::{Scope, Value};
@@ -16,7 +18,7 @@ use crate::text::path;
 use crate::text::problem::Result;
 use crate::text::template::{Part, Template};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RuleId(pub u32);
 
 impl RuleId {

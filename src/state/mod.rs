@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 
-pub use self::open::{Access, make_home};
+pub use self::open::{Access, boot, make_home};
 use self::placed::Folders;
 use self::table::Table;
 use crate::files::layout;
@@ -58,7 +58,7 @@ impl State {
     }
 
     /// Whether the machine has been started again since outputs were last written.
-    pub fn doubts_digests(&self) -> bool {
+    fn doubts_digests(&self) -> bool {
         self.doubtful_after != i64::MAX
     }
 

@@ -223,14 +223,15 @@ fn last_run_on_disk() -> i64 {
     entries.flatten().flatten().filter_map(id).max().unwrap_or(0)
 }
 
+/// Tells one start of the machine from another.
 #[cfg(target_os = "linux")]
-fn boot() -> String {
+pub fn boot() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
 }
 
 /// The minute in which the machine started, which is enough to tell boots apart.
 #[cfg(not(target_os = "linux"))]
-fn boot() -> String {
+pub fn boot() -> String {
     let mut up = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `up` is a valid place for the result.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut up) };

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::planner::{Planner, Sight};
 use crate::files::digest::Digest;
 use crate::files::paths::FileId;
@@ -15,7 +17,7 @@ use crate::text::mentions;
 use crate::text::problem::Result;
 
 /// A list, hashed once for all its readers.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ListFacts {
     pub digest: Digest,
     pub pieces: Vec<(Range<usize>, Digest)>,
@@ -130,7 +132,8 @@ impl Planner<'_> {
         let files = |edges| <[Edge]>::iter(edges).filter_map(|edge| edge.link.file());
         let unknown: Vec<_> =
             files(edges).filter(|file| self.sights[file.index()].digest == Digest::NONE).collect();
-        let looked = pool::map(&unknown, |file| Ok((*file, self.sight(*file)?)));
+        let looked =
+            pool::map(&unknown, |file| Ok((*file, Sight { for_list: true, ..self.sight(*file)? })));
         let looked: foldhash::HashMap<FileId, Sight> = looked.into_iter().collect::<Result<_>>()?;
         let sight = |file: FileId| looked.get(&file).copied().unwrap_or(self.sights[file.index()]);
         let ranges = fingerprint::pieces(

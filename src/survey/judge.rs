@@ -208,10 +208,11 @@ impl Planner<'_> {
                 finished.outputs.push(Sight { digest: recorded, ..Sight::default() });
                 continue;
             };
-            finished.outputs.push(match disk.look(path, As::Output)? {
+            let (seen, mark) = disk.look_and_mark(path, As::Output)?.unzip();
+            finished.outputs.push(match seen {
                 None if output.temp && recorded != Digest::NONE && !self.is_needed(job, output) => {
                     finished.more.get_or_insert_default().members.clone_from(&good.members);
-                    Sight { digest: recorded, deleted: true, starts_as_script: false }
+                    Sight { digest: recorded, deleted: true, ..Sight::default() }
                 }
                 None if output.temp => {
                     return Ok(Err(Cause::Rerun(Reason::TempNeeded { path: path.into() })));
@@ -230,7 +231,7 @@ impl Planner<'_> {
                         }
                     }
                 }
-                Some(seen) => seen.into(),
+                Some(seen) => (seen, mark.unwrap_or_default()).into(),
             });
         }
         for (side, recorded) in good.sides.iter().filter(|_| !lenient) {

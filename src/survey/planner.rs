@@ -14,9 +14,11 @@ use super::lock::vouch::Vouching;
 use super::probe::{Probe, Probes};
 use super::project::Project;
 use super::request::Request;
+use super::seal::Prior;
 use super::share::Sharing;
 use crate::files::digest::Digest;
 use crate::files::disk::{Role as As, Seen};
+use crate::files::mark::Mark;
 use crate::files::paths::FileId;
 use crate::files::pool;
 use crate::graph::Graph;
@@ -33,11 +35,21 @@ pub(crate) struct Sight {
     pub starts_as_script: bool,
     /// A `temp` output that has been deleted.
     pub deleted: bool,
+    /// It was looked at for a list, once the list's deps were done.
+    pub for_list: bool,
+    /// Of a regular file that is a source, or the output of a job that was found fresh.
+    pub mark: Mark,
 }
 
 impl From<Seen> for Sight {
     fn from(seen: Seen) -> Self {
-        Self { digest: seen.digest, starts_as_script: seen.starts_as_script, deleted: false }
+        Self { digest: seen.digest, starts_as_script: seen.starts_as_script, ..Self::default() }
+    }
+}
+
+impl From<(Seen, Mark)> for Sight {
+    fn from((seen, mark): (Seen, Mark)) -> Self {
+        Self { mark, ..seen.into() }
     }
 }
 
@@ -78,6 +90,8 @@ pub struct Planner<'a> {
     pub(crate) late: usize,
     /// The wanted nodes, each after its deps. A late one comes again when it has been expanded.
     pub(crate) admitted: Vec<NodeId>,
+    /// The seal that the graph was taken from.
+    pub(super) prior: Option<Box<Prior>>,
 }
 
 /// The verdicts of one wave.
@@ -99,23 +113,29 @@ impl<'a> Planner<'a> {
         planner.want_goals().map(|()| planner)
     }
 
+    fn typed(&self, text: &str) -> Goal {
+        Goal::Typed { text: text.into(), folder: self.request.folder.clone() }
+    }
+
+    pub(super) fn goals(&self) -> Vec<Goal> {
+        match &self.request.goals[..] {
+            [] => self.graph.default_goals(self.request.settings.schedule.as_deref()),
+            goals => goals.iter().map(|text| self.typed(text)).collect(),
+        }
+    }
+
     pub(crate) fn want_goals(&mut self) -> Result<()> {
-        let (request, graph) = (self.request, &mut self.graph);
-        let typed =
-            |text: &String| Goal::Typed { text: text.clone(), folder: request.folder.clone() };
-        let goals = if request.goals.is_empty() {
-            graph.default_goals(request.settings.schedule.as_deref())
-        } else {
-            request.goals.iter().map(typed).collect()
-        };
+        let (request, goals) = (self.request, self.goals());
+        let from: Vec<_> = request.force.from.iter().map(|text| self.typed(text)).collect();
+        let graph = &mut self.graph;
         if goals.iter().all(|goal| matches!(goal, Goal::Rule(_))) {
             graph.read_all_ahead();
         }
         let mut roots: Vec<_> = goals.into_iter().map(|goal| graph.add_goal(goal)).collect();
         self.forcing
             .extend(roots.iter().filter(|_| request.force.goals).map(|goal| (*goal, false)));
-        for from in &request.force.from {
-            roots.push(graph.add_goal(typed(from)));
+        for from in from {
+            roots.push(graph.add_goal(from));
             self.forcing.extend(roots.last().map(|goal| (*goal, true)));
         }
         let nodes = graph.want(&roots)?;
@@ -153,6 +173,7 @@ impl<'a> Planner<'a> {
             left: Mutex::default(),
             late: 0,
             admitted: Vec::new(),
+            prior: None,
         })
     }
 
@@ -208,7 +229,7 @@ impl<'a> Planner<'a> {
         sources.dedup();
         let mut looked = Ok(());
         for batch in sources.chunks(BATCH) {
-            for (file, sight) in batch.iter().zip(pool::map(batch, |file| self.sight(*file))) {
+            for (file, sight) in batch.iter().zip(pool::map(batch, |file| self.source(*file))) {
                 match sight {
                     Ok(sight) => self.sights[file.index()] = sight,
                     Err(problem) => {
@@ -229,6 +250,11 @@ impl<'a> Planner<'a> {
         looked
     }
 
+    pub(super) fn source(&self, file: FileId) -> Result<Sight> {
+        let seen = self.project.rules.disk.look_and_mark(self.graph.paths.get(file), As::Input)?;
+        seen.map(Sight::from).ok_or_else(|| self.missing(file))
+    }
+
     fn blame_source(&self, file: FileId, nodes: &[NodeId], problem: Problem) -> Problem {
         let reads = |job: &&NodeId| {
             self.graph.node(**job).rule().is_some()
@@ -247,15 +273,18 @@ impl<'a> Planner<'a> {
         {
             return Ok(*sight);
         }
-        let path = self.graph.paths.get(file);
-        let missing = || match self.graph.known_origin(file) {
-            Origin::Inside(owner) => Problem::new(format!(
-                "the input {path} is missing: {} did not make it",
-                self.graph.name(owner)
-            )),
-            _ => Problem::new(format!("the input {path} is missing")),
-        };
-        self.project.rules.disk.look(path, As::Input)?.map(Sight::from).ok_or_else(missing)
+        let seen = self.project.rules.disk.look(self.graph.paths.get(file), As::Input)?;
+        seen.map(Sight::from).ok_or_else(|| self.missing(file))
+    }
+
+    fn missing(&self, input: FileId) -> Problem {
+        let path = self.graph.paths.get(input);
+        Problem::new(match self.graph.known_origin(input) {
+            Origin::Inside(owner) => {
+                format!("the input {path} is missing: {} did not make it", self.graph.name(owner))
+            }
+            _ => format!("the input {path} is missing"),
+        })
     }
 
     /// Marks the jobs of a goal as forced, if that was asked for.

@@ -35,7 +35,7 @@ impl Planner<'_> {
                 let file = self.graph.intern(member);
                 self.sights.resize(self.graph.paths.len(), Sight::default());
                 self.sights[file.index()] =
-                    Sight { digest: *digest, deleted: true, starts_as_script: false };
+                    Sight { digest: *digest, deleted: true, ..Sight::default() };
             }
         }
     }
@@ -216,6 +216,7 @@ impl Planner<'_> {
             if let Some((_, seen)) =
                 placed.zip(seen).filter(|(placed, seen)| placed.digest == seen.digest)
             {
+                self.project.rules.disk.rule_out_seal();
                 moves::remove(file).context(|| format!("cannot delete the temporary {file}"))?;
                 self.sights[output.file.index()] = Sight { deleted: true, ..seen.into() };
             }
