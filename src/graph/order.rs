@@ -148,6 +148,13 @@ impl Graph<'_> {
         Ok(())
     }
 
+    /// Lets a job of a restored graph be judged as if it had been expanded.
+    pub fn recall_named(&mut self, job: NodeId) -> Result<()> {
+        let variant = self.scope(job).variant()?.into_owned();
+        variant.named_jobs.get_or_init(|| self.named_by(&variant.fixed_words.read));
+        Ok(())
+    }
+
     /// The words that name outputs, each with its job.
     fn named_by(&mut self, words: &[String]) -> Vec<(String, NodeId)> {
         let mut maker = |word| self.literal_maker(word).or_else(|| self.listed_maker(word));

@@ -75,6 +75,10 @@ impl SecretNames {
         Self { passed: all.iter().filter(is_passed).cloned().collect(), all }
     }
 
+    pub fn is_any_passed(&self) -> bool {
+        !self.passed.is_empty()
+    }
+
     /// The texts to hide. Their order is the same in every process that has these variables.
     pub fn values(&self) -> impl Iterator<Item = String> {
         let cut = self.passed.iter().flat_map(|name| pieces(&variable(name)));

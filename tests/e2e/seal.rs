@@ -227,3 +227,17 @@ fn any_series_of_changes_is_built_as_without_a_seal() {
     });
     tried.unwrap();
 }
+
+#[test]
+fn a_secret_that_a_recipe_is_given_is_not_sealed() {
+    let p = Project::new(
+        r#"param "key"
+        target "pad/{n}" { wildcard "n" from=1 to=120; run "test {key}; touch {output}"; }"#,
+    );
+    p.env("DB_PASSWORD", "hunter2");
+    for _ in 0..3 {
+        sleep(Duration::from_millis(25));
+        p.build_with("-p key=hunter2").ok();
+    }
+    p.sh("! grep -r hunter2 .datamake");
+}

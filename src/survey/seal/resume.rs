@@ -52,8 +52,11 @@ impl<'a> Planner<'a> {
             if fresh[node.index()] {
                 self.graph.finish(node);
                 self.board.set(node, Phase::Fresh);
-            } else {
-                self.take_back(node);
+                continue;
+            }
+            self.take_back(node);
+            if self.graph.node(node).rule().is_some() {
+                self.graph.recall_named(node).ok()?;
             }
         }
         let is_current = changed.is_empty() && !seal.testimony.is_renewed;

@@ -70,6 +70,10 @@ impl Planner<'_> {
         sources::unsettled(project, asked).ok().filter(Option::is_none)?;
         let witness = project.rules.disk.witness()?;
         let mut testimony = witness.take().filter(|seen| self.is_large() || seen.is_long())?;
+        // The words of a recipe are among the paths that were looked at.
+        if project.rules.file.secret_names().is_any_passed() {
+            return None;
+        }
         let mark = |name: &String| {
             let status = Status::of(name, true).ok()??;
             Some((name.clone(), witness.mark(name.as_ref(), true, Some(&status))?))
