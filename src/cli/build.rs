@@ -1,16 +1,13 @@
 //! `datamake [build]`
 
-use std::path::PathBuf;
-
 use super::project::{self, Planning};
+use super::reports::Reports;
 use super::{Exit, output};
 use crate::build::beacon::Beacon;
 use crate::build::session;
 use crate::inspect::status::Detail;
 use crate::report::dry_run;
-use crate::report::html::standalone::Report;
 use crate::report::json::JsonLog;
-use crate::report::junit::Junit;
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::survey::event::{Ending, Event, Observer};
 use crate::survey::request::{Force, Manner, Request};
@@ -113,13 +110,13 @@ enum LogFormat {
     Json,
 }
 
-/// The report is apart, since it is written after the build has returned.
-struct Observers(Vec<Box<dyn Observer>>, Option<Report>);
+/// The reports are apart, since they outlast the build.
+struct Observers<'r>(Vec<Box<dyn Observer>>, &'r mut Reports);
 
-impl Observer for Observers {
+impl Observer for Observers<'_> {
     fn see(&mut self, event: &Event) {
         self.0.iter_mut().for_each(|observer| observer.see(event));
-        self.1.iter_mut().for_each(|report| report.see(event));
+        self.1.see(event);
     }
 }
 
@@ -136,18 +133,31 @@ impl Options {
 
     /// Carries out a request in the current project.
     pub fn build(&self, request: &Request) -> Result<Exit> {
+        let mut reports = Reports::new(self.report_files(request));
+        let exit = self.build_into(request, &mut reports);
+        reports.save();
+        exit
+    }
+
+    /// The paths of `--report` and `--junit`.
+    pub fn report_files(&self, request: &Request) -> [Option<String>; 2] {
+        [&self.report, &self.junit].map(|file| file.as_ref().map(|file| request.typed_path(file)))
+    }
+
+    /// Carries out one request of those that the reports cover.
+    pub fn build_into(&self, request: &Request, reports: &mut Reports) -> Result<Exit> {
         if self.dry_run {
             let status = project::foresee(request, |planner| {
+                for notice in planner.jobless_notices() {
+                    Terminal::new(Verbosity::Normal).see(&notice);
+                }
                 planner.status(Detail { jobs: true, commands: true, ..Detail::default() })
             })?;
             return output::show(self.json, &status, dry_run::write).map(|()| Exit::Success);
         }
-        let (edges, mut observers) = (project::edges(), self.observers(request));
+        let (edges, mut observers) = (project::edges(), Observers(self.observers(), reports));
         let ending = session::build(request, &self.manner(), &edges, &mut observers);
-        if let Some((report, file)) = observers.1.zip(self.report.as_ref()) {
-            let path = request.typed_path(file).into();
-            report.save(path, request, &edges, ending.as_ref().err());
-        }
+        observers.1.end(request, &edges, ending.as_ref().err());
         Ok(match (signals::received(), ending?) {
             (Some(signal), _) => Exit::Signal(signal),
             (None, Ending::Succeeded) => Exit::Success,
@@ -172,7 +182,7 @@ impl Options {
         }
     }
 
-    fn observers(&self, request: &Request) -> Observers {
+    fn observers(&self) -> Vec<Box<dyn Observer>> {
         let terminal = Terminal::new(match (self.quiet, self.verbose) {
             (true, _) => Verbosity::Quiet,
             (_, true) => Verbosity::Verbose,
@@ -184,10 +194,7 @@ impl Options {
                 vec![Box::new(JsonLog::default()), Box::new(terminal.keep_stdout_clear())]
             }
         };
-        if let Some(file) = &self.junit {
-            observers.push(Box::new(Junit::new(PathBuf::from(request.typed_path(file)))));
-        }
         observers.push(Box::new(Beacon::default()));
-        Observers(observers, self.report.as_ref().map(|_| Report::default()))
+        observers
     }
 }

@@ -1,10 +1,13 @@
 //! `datamake runs`
 
+use jiff::Timestamp;
+
 use super::project::Location;
 use super::{Exit, output};
 use crate::history::runs;
 use crate::history::stats;
 use crate::report;
+use crate::report::words::count;
 use crate::state::{Access, State};
 use crate::text::problem::Result;
 
@@ -46,12 +49,23 @@ pub fn run(args: &Args) -> Result<Exit> {
         Some(id) => {
             output::show(args.json, &runs::detail(&state, id, most)?, report::runs::write_detail)
         }
-        None => output::show(args.json, &runs::list(&state, i64::MAX, most)?, |out, runs| {
-            report::runs::write_list(out, runs)
-        }),
+        None => list(&state, args.json, most),
     }?;
     if state.last_run()? == 0 {
         output::say("No build has run yet.");
     }
     Ok(Exit::Success)
+}
+
+fn list(state: &State, json: bool, most: usize) -> Result<()> {
+    let runs = runs::list(state, i64::MAX, most)?;
+    output::show(json, &runs, |out, runs| report::runs::write_list(out, runs))?;
+    let oldest = runs.last().filter(|_| runs.len() == most);
+    for (name, idle) in state.idle_sessions(oldest.map_or(Timestamp::MIN, |run| run.started))? {
+        let idle = count(idle as usize, "session time");
+        output::say(&format!(
+            "{idle} of {name} had nothing to do, and so no run; see `datamake schedule list {name}`."
+        ));
+    }
+    Ok(())
 }

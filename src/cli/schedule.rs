@@ -1,7 +1,6 @@
 //! `datamake schedule`
 
 use std::io::{self, Write};
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -10,6 +9,7 @@ use jiff::civil::Date;
 use super::again::Again;
 use super::build::Options;
 use super::project::{self, Location, Planning};
+use super::series::Series;
 use super::{Exit, output};
 use crate::build::hooks::Courier;
 use crate::report::table::Table;
@@ -140,20 +140,6 @@ impl Builds {
         Ok(self.options.applied(self.planning.request(&[])?, force))
     }
 
-    /// Builds one session time. Only a signal or `--fail-fast` holds back the later ones.
-    fn build(&self, request: &Request, title: &str, worst: &mut Exit) -> ControlFlow<()> {
-        self.say(&format!("Schedule {title}"));
-        *worst = (*worst).max(self.options.build(request).unwrap_or_else(|problem| {
-            output::complain(&problem);
-            Exit::Refused
-        }));
-        match *worst {
-            Exit::Signal(_) => ControlFlow::Break(()),
-            Exit::Failure | Exit::Refused if self.options.fail_fast => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
-        }
-    }
-
     fn say(&self, text: &str) {
         if !self.options.quiet {
             output::say(text);
@@ -171,22 +157,24 @@ impl Builds {
         if due.is_empty() {
             self.say("Nothing is due.");
         }
+        let mut series = Series::new(&self.options, &request);
         // Side by side, so that a schedule that waits or takes long holds up no other.
-        let apart = if due.len() > 1 && !self.options.dry_run {
+        let apart = if due.len() > 1 && !series.needs_one_process() {
             std::mem::take(&mut due)
         } else {
             Vec::new()
         };
-        let mut worst = Exit::Success;
-        for (agenda, now) in rest.into_iter().chain(due) {
-            let builder =
-                &mut |request: &Request, title: &str| self.build(request, title, &mut worst);
+        let ticked = rest.into_iter().chain(due).try_for_each(|(agenda, now)| {
+            let builder = &mut |request: &Request, title: &str| series.build(request, title);
             if self.options.dry_run {
                 agenda.rehearse(&request, now, builder)?;
             } else if !agenda.tick(&request, now, builder)? {
                 self.say(&format!("Another process is running the schedule {}.", agenda.name()));
             }
-        }
+            Result::Ok(())
+        });
+        let worst = series.finish();
+        ticked?;
         if apart.is_empty() {
             return Ok(worst);
         }
@@ -206,14 +194,14 @@ impl Builds {
         }
         let request = self.request(force)?;
         let agenda = Agenda::named(&request, name)?;
-        let mut worst = Exit::Success;
+        let mut series = Series::new(&self.options, &request);
         agenda.backfill(
             &request,
             (first, last),
             self.clock.now(&agenda)?,
-            &mut |request, title| self.build(request, title, &mut worst),
+            &mut |request, title| series.build(request, title),
         )?;
-        Ok(worst)
+        Ok(series.finish())
     }
 }
 
@@ -262,14 +250,14 @@ fn write_list(out: &mut dyn Write, all: &[Listed]) -> io::Result<()> {
             continue;
         };
         let mut table =
-            Table::new(["session time", "result", "attempts", "runs", "cause"]).right([2]);
-        for Session { session, result, runs, attempts } in sessions {
+            Table::new(["session time", "result", "attempts", "runs", "note"]).right([2]);
+        for one @ Session { session, result, runs, attempts } in sessions {
             table.row([
                 wall(session),
                 result.clone(),
                 attempts.len().to_string(),
                 runs.iter().map(i64::to_string).collect::<Vec<_>>().join(", "),
-                attempts.last().and_then(|last| last.cause.clone()).unwrap_or_default(),
+                one.note().into(),
             ]);
         }
         writeln!(out, "\n{}", table.to_string().trim_end())?;

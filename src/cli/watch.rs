@@ -29,6 +29,7 @@ const EAGER_POLL: Duration = Duration::from_millis(400);
 struct Lookout<'a> {
     planning: &'a Planning,
     request: Request,
+    reports: Vec<String>,
     watcher: RecommendedWatcher,
     events: Receiver<()>,
     watched: BTreeSet<PathBuf>,
@@ -40,7 +41,7 @@ pub fn run(args: &build::Args) -> Result<Exit> {
     turn::refuse_nesting()?;
     again.words[0] = "build".into();
     again.catch_signals()?;
-    let (mut lookout, mut built) = (Lookout::new(&args.planning, request)?, None);
+    let (mut lookout, mut built) = (Lookout::new(args, request)?, None);
     loop {
         // Taken before the build, so that an edit during it is not lost.
         let digest = Some(lookout.look());
@@ -58,7 +59,7 @@ pub fn run(args: &build::Args) -> Result<Exit> {
 }
 
 impl<'a> Lookout<'a> {
-    fn new(planning: &'a Planning, request: Request) -> Result<Self> {
+    fn new(args: &'a build::Args, request: Request) -> Result<Self> {
         let (ring, events) = mpsc::sync_channel(1);
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let is_own = |file: &PathBuf| {
@@ -73,7 +74,8 @@ impl<'a> Lookout<'a> {
         });
         let watcher = watcher.context(|| "cannot watch for changes")?;
         Ok(Self {
-            planning,
+            planning: &args.planning,
+            reports: args.options.report_files(&request).into_iter().flatten().collect(),
             request,
             watcher,
             events,
@@ -92,7 +94,7 @@ impl<'a> Lookout<'a> {
             let also: Vec<_> =
                 self.planning.params.iter().map(|file| self.request.typed_path(file)).collect();
             let Watchlist { digest, folders, broken } =
-                Watchlist::of(&self.request, &also, &project::edges());
+                Watchlist::of(&self.request, &also, &self.reports, &project::edges());
             for gone in self.watched.difference(&folders) {
                 let _ = self.watcher.unwatch(gone);
             }

@@ -15,7 +15,7 @@ use crate::text::problem::{Context, Problem, Result};
 #[cfg_attr(feature = "web", derive(utoipa::ToSchema))]
 pub struct RunView {
     pub id: i64,
-    /// `running`, `succeeded`, `failed`, `refused`, `interrupted` or `killed`.
+    /// `running`, `succeeded`, `failed`, `refused`, `interrupted`, `replanned` or `killed`.
     pub state: String,
     #[cfg_attr(feature = "web", schema(value_type = String, format = DateTime))]
     pub started: Timestamp,
@@ -236,7 +236,11 @@ pub fn last_failed(state: &State) -> Result<i64> {
         before = oldest.id;
         for run in runs {
             let run = settled(state, run)?;
-            if run.ending.as_ref().is_none_or(|ending| ending == "succeeded") {
+            if run
+                .ending
+                .as_ref()
+                .is_none_or(|ending| ending == "succeeded" || ending == "replanned")
+            {
                 continue;
             }
             let Request { settings, .. } = serde_json::from_str(&run.request).unwrap_or_default();

@@ -35,11 +35,18 @@ struct Found {
 }
 
 impl Watchlist {
-    /// `also` has files that the request was read from. Nothing is run or changed.
-    pub fn of(request: &Request, also: &[String], edges: &Edges) -> Self {
+    /// `also` has files that the request was read from, and `reports` those that every build
+    /// writes anew. Nothing is run or changed.
+    pub fn of(request: &Request, also: &[String], reports: &[String], edges: &Edges) -> Self {
         let mut found = Found::default();
         also.iter().chain([&request.file]).for_each(|file| found.add_text(file));
         let fault = found.add_project(request, edges).err();
+        for report in reports {
+            let real = fs::canonicalize(report).ok();
+            found.sources.retain(|(file, _)| {
+                path::split(file).1 != path::split(report).1 || fs::canonicalize(file).ok() != real
+            });
+        }
         found.sources.extend(
             fault.iter().map(|problem| (crate::build::hooks::in_one_line(problem), Digest::NONE)),
         );

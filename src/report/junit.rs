@@ -1,4 +1,4 @@
-//! A build as a JUnit report for CI: a suite for each rule, a case for each job.
+//! Builds as a JUnit report for CI: a suite for each rule, a case for each job.
 
 use std::fs;
 use std::io::{self, Write};
@@ -9,12 +9,16 @@ use foldhash::HashMap;
 use super::words::{count, one_line};
 use super::xml::escape;
 use crate::survey::event::{Ending, Event, Failure, Observer, Summary};
+use crate::text::problem::Problem;
 
 #[derive(Debug)]
 pub struct Junit {
     path: PathBuf,
     suites: Vec<Suite>,
+    /// The suites of the present build, and what their names start with.
     by_rule: HashMap<String, usize>,
+    prefix: String,
+    seconds: f64,
 }
 
 #[derive(Debug, Default)]
@@ -38,12 +42,38 @@ enum Outcome<'a> {
 
 impl Junit {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, suites: Vec::new(), by_rule: HashMap::default() }
+        Self {
+            path,
+            suites: Vec::new(),
+            by_rule: HashMap::default(),
+            prefix: String::new(),
+            seconds: 0.0,
+        }
+    }
+
+    /// Starts on another build of a series.
+    pub fn begin(&mut self, title: &str) {
+        self.by_rule.clear();
+        self.prefix = format!("{title}: ");
+    }
+
+    /// Notes why the build could not start or go on.
+    pub fn refuse(&mut self, problem: &Problem) {
+        self.add("datamake", "build", 0.0, Outcome::Error(&escape(problem.message())));
+    }
+
+    /// A report that cannot be written is warned of, and does not change the build's result.
+    pub fn save(&self) {
+        if let Err(error) = self.write() {
+            let path = one_line(&self.path.to_string_lossy());
+            let _ = writeln!(io::stderr(), "warning: cannot write {path}: {error}");
+        }
     }
 
     fn add(&mut self, rule: &str, job: &str, seconds: f64, outcome: Outcome) {
         let index = *self.by_rule.entry(rule.into()).or_insert_with(|| {
-            self.suites.push(Suite { rule: escape(rule), ..Suite::default() });
+            self.suites
+                .push(Suite { rule: escape(&[&self.prefix, rule].concat()), ..Suite::default() });
             self.suites.len() - 1
         });
         let suite = &mut self.suites[index];
@@ -87,21 +117,18 @@ impl Junit {
                 self.add(&tally.rule, &count(tally.blocked, "blocked job"), 0.0, outcome);
             }
         }
-        let error = match summary.ending {
-            Ending::Succeeded | Ending::Failed => return,
-            Ending::Refused => "the Datafile or an input is wrong; see the build's output",
-            Ending::Interrupted => "the build was interrupted",
-        };
-        self.add("datamake", "build", 0.0, Outcome::Error(error));
+        if summary.ending == Ending::Interrupted {
+            self.add("datamake", "build", 0.0, Outcome::Error("the build was interrupted"));
+        }
     }
 
-    fn save(&self, seconds: f64) -> io::Result<()> {
+    fn write(&self) -> io::Result<()> {
         if let Some(folder) = self.path.parent() {
             fs::create_dir_all(folder)?;
         }
         let mut out = io::BufWriter::new(fs::File::create(&self.path)?);
         writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
-        writeln!(out, "<testsuites name=\"datamake\" {}>", totals(&self.suites, seconds))?;
+        writeln!(out, "<testsuites name=\"datamake\" {}>", totals(&self.suites, self.seconds))?;
         for suite in &self.suites {
             let totals = totals(std::slice::from_ref(suite), suite.seconds);
             let Suite { rule, cases, skipped, .. } = suite;
@@ -134,12 +161,7 @@ impl Observer for Junit {
             }
             Event::Finished(summary) => {
                 self.add_the_rest(summary);
-                if let Err(error) = self.save(summary.seconds) {
-                    let path = one_line(&self.path.to_string_lossy());
-                    let _ = writeln!(io::stderr(), "warning: cannot write {path}: {error}");
-                }
-                self.suites.clear();
-                self.by_rule.clear();
+                self.seconds += summary.seconds;
             }
             _ => {}
         }
@@ -158,6 +180,7 @@ mod tests {
         let path = folder.path().join("reports/junit.xml");
         let mut junit = Junit::new(path.clone());
         failed_build(2).iter().for_each(|event| junit.see(event));
+        junit.save();
         let xml = std::fs::read_to_string(path).unwrap();
         for part in [
             r#"<testsuites name="datamake" tests="5" failures="2" errors="0" time="3.000">"#,

@@ -40,7 +40,7 @@ fn outcome(word: &str) -> Cell {
         match word {
             "succeeded" | "built" | "restored" => plain.green(),
             "running" => plain.cyan(),
-            "interrupted" | "stopped" | "discarded" => plain.yellow(),
+            "interrupted" | "replanned" | "stopped" | "discarded" => plain.yellow(),
             _ => plain.red(),
         },
     )
@@ -170,6 +170,12 @@ fn between(earlier: Timestamp, later: Timestamp) -> f64 {
 }
 
 pub fn write_stats(out: &mut dyn Write, stats: &Stats) -> io::Result<()> {
+    if let (Some(run), []) = (stats.run, &stats.rules[..]) {
+        return writeln!(
+            out,
+            "Run {run} has no figures: they come from recipes that ran to their end, once the run is over. `datamake runs {run}` shows what happened."
+        );
+    }
     let headings = [
         "rule", "attempts", "failed", "total", "mean", "longest", "mean cpu", "memory", "trend",
         "last run",

@@ -54,6 +54,16 @@ pub fn sessions(request: &Request, name: &str, most: usize) -> Result<Vec<Sessio
     Agenda::named(request, name)?.sessions(&State::open(Access::Read)?, most)
 }
 
+impl Session {
+    /// What went wrong in its last attempt, or why that has no run.
+    pub fn note(&self) -> &str {
+        match self.attempts.last() {
+            Some(last) if last.result == "succeeded" && last.runs.is_empty() => "nothing to do",
+            last => last.and_then(|last| last.cause.as_deref()).unwrap_or_default(),
+        }
+    }
+}
+
 impl Agenda {
     pub fn sessions(&self, state: &State, most: usize) -> Result<Vec<Session>> {
         let session = |time| {

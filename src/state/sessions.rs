@@ -129,6 +129,13 @@ impl State {
         })
     }
 
+    /// By schedule, how many session times have had nothing to do since a moment.
+    pub fn idle_sessions(&self, since: Timestamp) -> Result<Vec<(String, i64)>> {
+        let sql = "SELECT schedule, count(DISTINCT time) FROM sessions
+                   WHERE result = 'succeeded' AND runs = '' AND started >= ? GROUP BY schedule";
+        self.rows(sql, [since.as_millisecond()], |row| row.try_into())
+    }
+
     /// Closes the attempts that were killed, and forgets the oldest.
     pub fn trim_sessions(&self, schedule: &str) -> Result<()> {
         let sql = "SELECT id FROM sessions WHERE schedule = ? AND result IS NULL";

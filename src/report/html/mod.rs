@@ -1,5 +1,6 @@
 //! HTML: the report that stands alone, and the templates that the status page shares with it.
 
+pub mod page;
 pub mod parts;
 pub mod run;
 pub mod standalone;

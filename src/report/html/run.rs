@@ -56,6 +56,7 @@ pub fn sentence(ending: &str, seconds: f64, rules: &[Tally], failures: &[Failure
     match (ending, failures.first()) {
         ("succeeded", _) => format!("Succeeded in {time}."),
         ("interrupted", _) => format!("Stopped after {time}, before it had finished."),
+        ("replanned", _) => format!("Ended after {time}, for its build to plan again and go on."),
         ("killed", _) => "Cut short: its process was killed, or its machine went down.".into(),
         (_, Some(first)) => failure_sentence(first, failed(rules)),
         ("refused", _) => "Could not go on: the Datafile or an input is wrong.".into(),

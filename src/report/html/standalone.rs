@@ -1,18 +1,14 @@
-//! `--report`: one build as a page that needs no other file, no script and no network.
-
-use std::fs;
-use std::io::{self, Write};
-use std::path::PathBuf;
+//! `--report`: all that is told of one build.
 
 use foldhash::{HashMap, HashSet};
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 
+use super::page::Account;
 use super::parts::{self, card, table};
-use super::{STYLE, document, run};
+use super::run;
 use crate::inspect::status::Detail;
 use crate::inspect::view::{State, Status};
 use crate::report::timeline::Timeline;
-use crate::report::words::one_line;
 use crate::state::record::{Fact, Produced};
 use crate::state::{self, Access};
 use crate::survey::event::{Event, Failure, Observer, Summary};
@@ -20,12 +16,11 @@ use crate::survey::planner::Planner;
 use crate::survey::project::{Edges, Project};
 use crate::survey::request::{Force, Request};
 use crate::text::mask::printable;
-use crate::text::problem::{Context, Problem, Result};
+use crate::text::problem::{Problem, Result};
 use crate::text::units::show_size;
 
 /// Of outputs, and of sources.
 const MOST_FILES: usize = 1_000;
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// Gathers a build's events, to be written once the build has let go of the project.
 #[derive(Default)]
@@ -59,17 +54,11 @@ impl Observer for Report {
 }
 
 impl Report {
-    /// `problem` is why the build could not start or go on. A report that cannot be written is
-    /// warned of, and does not change the build's result.
-    pub fn save(&self, path: PathBuf, request: &Request, edges: &Edges, problem: Option<&Problem>) {
+    /// `problem` is why the build could not start or go on.
+    pub fn account(&self, request: &Request, edges: &Edges, problem: Option<&Problem>) -> Account {
         let mut after = Aftermath::default();
         let looked = self.look(request, edges, &mut after);
-        let page = self.page(request, &after, problem, looked.err().as_ref()).into_string();
-        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-        let saved = folder.and_then(|()| fs::write(&path, page));
-        if let Err(problem) = saved.context(|| format!("cannot write {}", path.display())) {
-            let _ = writeln!(io::stderr(), "warning: {}", one_line(problem.message()));
-        }
+        self.tell(request, &after, problem, looked.err().as_ref())
     }
 
     fn look(&self, request: &Request, edges: &Edges, after: &mut Aftermath) -> Result<()> {
@@ -137,13 +126,13 @@ impl Report {
         }
     }
 
-    fn page(
+    fn tell(
         &self,
         request: &Request,
         after: &Aftermath,
         problem: Option<&Problem>,
         unseen: Option<&Problem>,
-    ) -> Markup {
+    ) -> Account {
         let Summary { run, seconds, rules, ending, .. } = &self.summary;
         let ending = serde_json::to_value(ending).unwrap_or_default();
         let ending =
@@ -167,28 +156,20 @@ impl Report {
                 tr { td { code { (name) } } td { code { (printable(value)) } } }
             }
         };
-        let name = parts::project_name();
-        let head = html! {
-            meta http-equiv="Content-Security-Policy" content=(POLICY);
-            style { (PreEscaped(STYLE)) }
-        };
         let body = html! {
-            header.top { div { span.brand { (name) } span.note { "Build report" } } }
-            main {
-                (parts::headline(ending, &sentence, &about))
-                (run::failures(&self.failures, run::failed(rules), |_| html! {}))
-                @if !after.status.rules.is_empty() {
-                    div.columns { (card("Pipeline", &parts::graph(&after.status))) (run::steps(rules)) }
-                }
-                (run::timeline(&after.timeline))
-                @if !after.params.is_empty() { (card("Parameters", &table(&["Name", "Value"], &params))) }
-                (digests(after))
-                @if let (Some(unseen), None) = (unseen, problem) {
-                    (parts::note(&format!("The graph and the digests are left out: {unseen}.")))
-                }
+            (parts::headline(ending, &sentence, &about))
+            (run::failures(&self.failures, run::failed(rules), |_| html! {}))
+            @if !after.status.rules.is_empty() {
+                div.columns { (card("Pipeline", &parts::graph(&after.status))) (run::steps(rules)) }
+            }
+            (run::timeline(&after.timeline))
+            @if !after.params.is_empty() { (card("Parameters", &table(&["Name", "Value"], &params))) }
+            (digests(after))
+            @if let (Some(unseen), None) = (unseen, problem) {
+                (parts::note(&format!("The graph and the digests are left out: {unseen}.")))
             }
         };
-        document(&format!("{name}: {ending}"), &head, &body)
+        Account { ending: ending.into(), sentence, body: Some(body) }
     }
 }
 

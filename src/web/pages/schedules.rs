@@ -48,7 +48,7 @@ fn one(Schedule { overview, sessions, cut }: &Schedule, alone: bool, operates: b
                 td { time { (wall(&session.session)) } }
                 td { (badge(&session.result)) }
                 td { @for run in session.runs.iter().rev().take(5) { (run_link(*run)) " " } }
-                td.wide { (printable(session.attempts.last().and_then(|last| last.cause.as_deref()).unwrap_or_default())) }
+                td.wide { (printable(session.note())) }
             }
         }
     };
@@ -59,7 +59,7 @@ fn one(Schedule { overview, sessions, cut }: &Schedule, alone: bool, operates: b
             @if let Some(help) = &overview.help { (parts::note(help)) }
             @if !sessions.is_empty() {
                 (calendar(sessions, *cut))
-                (table(&["Session time", "Result", "Runs", "Cause"], &rows))
+                (table(&["Session time", "Result", "Runs", "Note"], &rows))
             }
             @if !alone && sessions.len() > most {
                 p.note { a href=(address("/schedules", &[("name", &overview.name)])) { "More session times" } }

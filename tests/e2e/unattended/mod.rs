@@ -2,6 +2,7 @@
 
 mod backfill;
 mod hooks;
+mod reports;
 mod schedules;
 mod serve;
 mod side_by_side;
