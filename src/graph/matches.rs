@@ -109,7 +109,11 @@ impl Graph<'_> {
         Ok(all)
     }
 
-    fn folders_that_may_hold(&self, outputs: &Outputs, pattern: &Pattern) -> Vec<FileId> {
+    pub(super) fn folders_that_may_hold(
+        &self,
+        outputs: &Outputs,
+        pattern: &Pattern,
+    ) -> Vec<FileId> {
         let base = walk::base(pattern).0;
         let owner =
             path::ancestors(base).chain([base]).filter_map(|folder| self.paths.find(folder));

@@ -12,6 +12,7 @@ pub mod io;
 pub mod leftover;
 mod matches;
 mod missing;
+mod named;
 pub mod node;
 mod order;
 mod origin;
@@ -20,6 +21,8 @@ pub mod rules;
 pub mod saved;
 pub mod scope;
 mod shape;
+pub mod shell_glob;
+mod spelling;
 pub mod variant;
 mod walk;
 
@@ -80,6 +83,7 @@ pub struct Graph<'a> {
     open_folders: Vec<(NodeId, FileId)>,
     /// Implied edges that lay on a cycle, from the job to what it names.
     dropped: HashSet<(NodeId, NodeId)>,
+    named: named::Named,
     /// The leftovers that globs have skipped.
     pub skipped: HashSet<FileId>,
     /// The rules that have jobs behind a closed gate.
@@ -132,6 +136,7 @@ impl<'a> Graph<'a> {
             strays: HashMap::default(),
             open_folders: Vec::new(),
             dropped: HashSet::default(),
+            named: named::Named::default(),
             skipped: HashSet::default(),
             late_rules: HashSet::default(),
             tables: HashSet::default(),

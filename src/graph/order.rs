@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Graph;
-use super::io::Io;
-use super::node::{NodeId, Origin, Role, Span};
-use super::rules::RuleId;
+
+use super::node::{NodeId, Role, Span};
+
 use crate::text::path;
 use crate::text::problem::{Problem, Result};
 
@@ -31,7 +31,31 @@ impl Graph<'_> {
     pub fn reopen(&mut self, late: NodeId) -> Result<Vec<NodeId>> {
         self.expand(late)?;
         let deps = self.deps(late).to_vec();
-        self.want(&deps)
+        let wanted = self.want(&deps)?;
+        // That walk ends at this node, so it sees no cycle through it.
+        for &maker in deps.iter().rev().take(self.node(late).implied as usize) {
+            if self.reach(maker, |node| !self.node(node).finished).contains(&late) {
+                self.drop_edge(late, maker);
+            }
+        }
+        Ok(wanted)
+    }
+
+    /// A node and those that it waits for, by way of the nodes that count.
+    fn reach(&self, from: NodeId, counts: impl Fn(NodeId) -> bool) -> HashSet<NodeId> {
+        let (mut reached, mut open) = (HashSet::from_iter([from]), vec![from]);
+        while let Some(node) = open.pop() {
+            open.extend(
+                self.deps(node).iter().filter(|dep| counts(**dep) && reached.insert(**dep)),
+            );
+        }
+        reached
+    }
+
+    fn drop_edge(&mut self, job: NodeId, maker: NodeId) {
+        self.dropped.insert((job, maker));
+        self.nodes[job.index()].implied -= 1;
+        self.set_deps(job, self.deps(job).iter().copied().filter(|dep| *dep != maker).collect());
     }
 
     /// Every wanted node, each after its deps.
@@ -97,99 +121,7 @@ impl Graph<'_> {
         }
     }
 
-    /// Lets a job wait for the outputs that its recipe names. It also finds the values
-    /// that the job lacks, so that they stop the build before anything runs.
-    pub(super) fn add_implied_deps(&mut self, job: NodeId) -> Result<()> {
-        let (rules, keys) = (self.rules, self.node(job).keys.clone());
-        let scope = rules.scope(self.scope(job).id, &keys);
-        let variant = scope.variant()?;
-        scope
-            .all(&scope.rule.params)?
-            .into_iter()
-            .try_for_each(|param| scope.param(*param).map(drop))?;
-        for (_, hole) in &variant.open_values {
-            if !matches!(scope.rule.names[hole.slot], crate::datafile::rule::Name::Wildcard(_)) {
-                scope
-                    .items(hole)
-                    .map_err(|problem| problem.or_at(&scope.rule.place, "in this rule"))?;
-            }
-        }
-        let env = scope.all(&scope.rule.env)?.into_iter().filter_map(|(_, value)| value.as_ref());
-        env.chain(scope.all(&scope.rule.probes)?)
-            .try_for_each(|text| scope.text(text).map(drop))?;
-        let fixed = variant.named_jobs.get_or_init(|| self.named_by(&variant.fixed_words.read));
-        if fixed.is_empty() && variant.is_uniform() {
-            return Ok(());
-        }
-        let open = scope.with(&Io::new(self, job)).open_words(&variant)?;
-        let (ignored, more) = (scope.ignored(&variant)?, self.named_by(&open.read));
-        let counts = |word: &String| {
-            !(ignored.matches(word)
-                || variant.fixed_words.written.contains(word)
-                || open.written.contains(word))
-        };
-        let mut makers: Vec<_> = fixed
-            .iter()
-            .chain(&more)
-            .filter(|(word, _)| counts(word))
-            .map(|(_, maker)| *maker)
-            .collect();
-        makers.sort_unstable();
-        makers.dedup();
-        makers.retain(|maker| {
-            *maker != job
-                && self.deps(job).binary_search(maker).is_err()
-                && !self.is_dropped(job, *maker)
-        });
-        if !makers.is_empty() {
-            self.nodes[job.index()].implied = makers.len() as u32;
-            self.set_deps(job, [self.deps(job), &makers].concat());
-        }
-        Ok(())
-    }
-
-    /// Lets a job of a restored graph be judged as if it had been expanded.
-    pub fn recall_named(&mut self, job: NodeId) -> Result<()> {
-        let variant = self.scope(job).variant()?.into_owned();
-        variant.named_jobs.get_or_init(|| self.named_by(&variant.fixed_words.read));
-        Ok(())
-    }
-
-    /// The words that name outputs, each with its job.
-    fn named_by(&mut self, words: &[String]) -> Vec<(String, NodeId)> {
-        let mut maker = |word| self.literal_maker(word).or_else(|| self.listed_maker(word));
-        words.iter().filter_map(|word| Some((word.clone(), maker(word)?))).collect()
-    }
-
-    /// The job with no wildcard that makes a path, or a folder that holds it.
-    fn literal_maker(&self, word: &str) -> Option<NodeId> {
-        let maker = |file: &str| match self.known_origin(self.paths.find(file)?) {
-            Origin::Made(maker) if self.node(maker).keys.is_empty() => Some(maker),
-            _ => None,
-        };
-        maker(word)
-            .or_else(|| path::ancestors(word).filter(|_| self.rules.has_folders).find_map(maker))
-    }
-
-    /// The job of a pattern that makes a file. A pattern that nothing lists would make any word,
-    /// and one for a folder is often a bare sample name, so neither counts.
-    fn listed_maker(&mut self, word: &str) -> Option<NodeId> {
-        let rules = self.rules;
-        let fits = |id: RuleId| {
-            let mut outputs = rules.rule(id).outputs.iter().zip(&rules.of(id).shapes);
-            outputs.any(|(output, shape)| !output.node.folder && shape.pattern.matches(word))
-                && rules.unlistable(id).is_none()
-        };
-        rules.patterned.iter().find(|id| fits(**id))?;
-        // A mere mention neither waits for a late list nor fails the build.
-        let (file, search) = (self.intern(word), std::mem::take(&mut self.search));
-        let origin = self.origin(file);
-        self.search = search;
-        let Ok(Origin::Made(maker)) = origin else { return None };
-        self.node(maker).rule().is_some_and(fits).then_some(maker)
-    }
-
-    fn set_deps(&mut self, node: NodeId, deps: Vec<NodeId>) {
+    pub(super) fn set_deps(&mut self, node: NodeId, deps: Vec<NodeId>) {
         self.nodes[node.index()].deps = Span::append(&mut self.deps, deps);
     }
 
@@ -226,14 +158,7 @@ impl Graph<'_> {
         }
         let mut cyclic = Vec::new();
         for (maker, jobs) in namers {
-            let (mut reached, mut open) = (HashSet::from_iter([maker]), vec![maker]);
-            while let Some(node) = open.pop() {
-                open.extend(
-                    self.deps(node)
-                        .iter()
-                        .filter(|dep| within.contains(dep) && reached.insert(**dep)),
-                );
-            }
+            let reached = self.reach(maker, |node| within.contains(&node));
             cyclic.extend(
                 jobs.into_iter().filter(|job| reached.contains(job)).map(|job| (job, maker)),
             );
@@ -241,14 +166,7 @@ impl Graph<'_> {
         if cyclic.is_empty() {
             return Err(self.cycle(nodes, within));
         }
-        for (job, maker) in cyclic {
-            self.dropped.insert((job, maker));
-            self.nodes[job.index()].implied -= 1;
-            self.set_deps(
-                job,
-                self.deps(job).iter().copied().filter(|dep| *dep != maker).collect(),
-            );
-        }
+        cyclic.into_iter().for_each(|(job, maker)| self.drop_edge(job, maker));
         Ok(())
     }
 

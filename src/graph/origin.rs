@@ -290,14 +290,8 @@ impl Graph<'_> {
 
     fn is_precious(&self, output: &str) -> bool {
         let holds = |file: &String| file == output || path::is_below(file, output);
-        let holds_project = !path::is_inside(output) && {
-            let absolute = if output.starts_with('/') {
-                output.into()
-            } else {
-                path::join(&self.rules.root, output)
-            };
-            path::is_below(&self.rules.root, &path::normalize(&absolute))
-        };
+        let holds_project = !path::is_inside(output)
+            && path::is_below(&self.rules.root, &self.rules.absolute(output));
         holds_project || layout::is_reserved(output) || self.rules.file.files.iter().any(holds)
     }
 

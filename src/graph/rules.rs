@@ -1,6 +1,5 @@
 //! A Datafile's rules, with what is worked out once for each. Any thread may read it.
 
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +8,7 @@ use super::TASK;
 use super::domain::{Domain, Tables};
 use super::scope::{Scope, Value};
 use super::shape::Shape;
+use super::spelling::Spellings;
 use super::variant::Variants;
 use crate::datafile::model::Datafile;
 use crate::datafile::rule::{Name, Rule, Text, Values};
@@ -32,6 +32,7 @@ pub struct Rules {
     pub disk: Arc<Disk>,
     /// The project's absolute path.
     pub root: String,
+    pub(super) spellings: Spellings,
     pub(super) tables: Tables,
     pub(super) digested: Vec<Digested>,
     /// The rules whose outputs are not known without a path to match.
@@ -85,6 +86,7 @@ impl Rules {
             file,
             disk,
             root,
+            spellings: Spellings::default(),
             tables,
             digested,
             patterned: Vec::new(),
@@ -92,6 +94,7 @@ impl Rules {
             has_temps,
             loose: OnceLock::new(),
         };
+        rules.spellings.homes = rules.homes();
         for id in rules.ids() {
             let (scope, rule) = (rules.scope(id, &[]), rules.rule(id));
             if rule.keys == 0 && scope.products().all(|text| scope.paths(text).is_ok()) {
@@ -121,21 +124,6 @@ impl Rules {
 
     pub fn scope<'a>(&'a self, id: RuleId, bound: &'a [Value]) -> Scope<'a> {
         Scope { rules: self, id, rule: self.rule(id), bound, builtins: None }
-    }
-
-    /// The one spelling of a path: normalized, and relative if it lies in the project.
-    pub fn canonical<'p>(&self, written: &'p str) -> Cow<'p, str> {
-        if !written.starts_with('/') && !written.starts_with("..") {
-            return path::normalize(written);
-        }
-        let absolute =
-            if written.starts_with('/') { written.into() } else { path::join(&self.root, written) };
-        let absolute = path::normalize(&absolute);
-        match absolute.strip_prefix(self.root.as_str()) {
-            Some("") => ".".into(),
-            Some(rest) if rest.starts_with('/') => rest[1..].to_owned().into(),
-            _ => path::normalize(written),
-        }
     }
 
     pub(super) fn of(&self, id: RuleId) -> &Digested {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Graph;
 use super::goal::Goal;
+use super::named::Behind;
 use super::node::{Edge, Node, NodeId, Origin, Output};
 use crate::files::paths::{FileId, Paths};
 
@@ -20,6 +21,7 @@ pub struct Saved<'a> {
     deps: Cow<'a, [NodeId]>,
     goals: Vec<NodeId>,
     dropped: Cow<'a, HashSet<(NodeId, NodeId)>>,
+    behind: Cow<'a, Behind>,
     skipped: Cow<'a, HashSet<FileId>>,
     tables: Cow<'a, HashSet<FileId>>,
 }
@@ -33,7 +35,8 @@ impl Graph<'_> {
     /// None if running a job could change the graph: with a late list, a `temp` output or a
     /// leftover that is about to be moved.
     pub fn save(&self) -> Option<Saved<'_>> {
-        (self.is_whole && self.strays.is_empty() && !self.rules.has_temps).then(|| Saved {
+        let is_whole = self.is_whole && self.named.gates.is_empty();
+        (is_whole && self.strays.is_empty() && !self.rules.has_temps).then(|| Saved {
             origins: Cow::Borrowed(&self.origins),
             nodes: Cow::Borrowed(&self.nodes),
             outputs: Cow::Borrowed(&self.outputs),
@@ -41,6 +44,7 @@ impl Graph<'_> {
             deps: Cow::Borrowed(&self.deps),
             goals: self.goals.iter().map(|(_, node)| *node).collect(),
             dropped: Cow::Borrowed(&self.dropped),
+            behind: Cow::Borrowed(&self.named.behind),
             skipped: Cow::Borrowed(&self.skipped),
             tables: Cow::Borrowed(&self.tables),
         })
@@ -56,6 +60,7 @@ impl Graph<'_> {
         self.deps = saved.deps.into_owned();
         self.goals = goals.into_iter().zip(saved.goals).collect();
         self.dropped = saved.dropped.into_owned();
+        self.named.behind = saved.behind.into_owned();
         self.skipped = saved.skipped.into_owned();
         self.tables = saved.tables.into_owned();
         self.is_whole = true;

@@ -190,23 +190,6 @@ impl Shape {
     }
 }
 
-impl super::rules::Rules {
-    /// A pattern relative to the project if it lies there, behind `prefix`.
-    pub(super) fn anchored(&self, pattern: Pattern, prefix: &str) -> Pattern {
-        let inner = pattern
-            .prefix()
-            .strip_prefix(self.root.as_str())
-            .and_then(|rest| rest.strip_prefix('/'));
-        if prefix.is_empty() && inner.is_none() {
-            return pattern;
-        }
-        let head = Token::Text([prefix, inner.unwrap_or_default()].concat());
-        Pattern::of(
-            [head].into_iter().chain(pattern.tokens().iter().skip(inner.iter().len()).cloned()),
-        )
-    }
-}
-
 impl Draft {
     fn add(
         &mut self,

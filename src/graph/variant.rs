@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use super::node::NodeId;
 use super::rules::each_name;
 use super::scope::Scope;
+use super::shell_glob::is_file_glob;
 use crate::datafile::rule::{Name, Text};
 use crate::files::digest::Digest;
 use crate::files::layout;
@@ -28,6 +29,8 @@ pub struct Variant {
     /// The `as=` names of the outputs whose path the recipe gets from a placeholder.
     pub named_outputs: Vec<Option<String>>,
     pub fixed_words: Words,
+    /// One of them is a shell glob.
+    pub has_glob: bool,
     open_words: Vec<Word>,
     /// The fixed words that are outputs, with their jobs.
     pub(super) named_jobs: OnceLock<Vec<(String, NodeId)>>,
@@ -155,6 +158,7 @@ impl<'a> Scope<'a> {
             open_values: Vec::new(),
             named_outputs: Vec::new(),
             fixed_words: Words::default(),
+            has_glob: false,
             open_words: Vec::new(),
             named_jobs: OnceLock::new(),
             ignored: fixed_ignores
@@ -177,7 +181,8 @@ impl<'a> Scope<'a> {
                 variant.open_words.push(word);
             }
         }
-        Ok(Variant { script, ..variant })
+        let has_glob = variant.fixed_words.read.iter().any(|word| is_file_glob(word));
+        Ok(Variant { script, has_glob, ..variant })
     }
 
     fn add_values(&self, template: &Template, variant: &mut Variant) -> Result<()> {

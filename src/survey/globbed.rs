@@ -2,66 +2,59 @@
 
 use super::planner::Planner;
 use crate::files::listing::{self, Kind};
-use crate::graph::scope::Scope;
+use crate::files::paths::FileId;
+use crate::graph::node::NodeId;
 use crate::graph::variant::Words;
-use crate::text::glob::{self, Piece};
 use crate::text::path;
 use crate::text::pattern::Pattern;
 
-/// A star with no folder before it and no extension after it is more often arithmetic or a query.
-pub(crate) fn is_file_glob(word: &str) -> bool {
-    word.split_once('*').is_some_and(|(before, after)| {
-        before.contains('/') || after.len() > 1 && after.contains('.')
-    })
-}
-
 impl Planner<'_> {
-    /// The files that these words match as globs, unless an input accounts for them.
-    pub(crate) fn globbed(&self, scope: Scope, words: [&Words; 2]) -> Vec<String> {
-        let read = || words.iter().flat_map(|words| &words.read);
-        let mut files = Vec::new();
-        for word in read().filter(|word| is_file_glob(word)) {
-            let folder = path::split(word).0;
-            let is_declared =
-                scope.rule.inputs.iter().filter_map(|input| scope.text(&input.node.path).ok()).any(
-                    |input| {
-                        let input = path::normalize(&input);
-                        input == *word || path::is_below(word, &input)
-                    },
-                );
-            // A folder that the recipe makes or writes in holds its scratch files.
-            let mut written = words.iter().flat_map(|words| &words.written);
-            let is_scratch = folder != "."
-                && (read().any(|other| other == folder)
-                    || written.any(|file| path::is_below(file, folder)));
-            if !is_declared && !is_scratch {
-                let patterns =
-                    glob::patterns(&[Piece::Written(word.clone())], true).unwrap_or_default();
-                files.extend(
-                    patterns
-                        .iter()
-                        .filter(|pattern| !pattern.is_deep())
-                        .flat_map(|pattern| self.matching(pattern)),
-                );
+    /// What the globs among these words match: the files that are there, and the outputs.
+    /// Unless `personal`, the answer holds for every job of the rule.
+    pub(crate) fn globbed(
+        &self,
+        job: NodeId,
+        words: [&Words; 2],
+        personal: bool,
+    ) -> (Vec<String>, Vec<FileId>) {
+        let (scope, mut files, mut outputs) = (self.graph.scope(job), Vec::new(), Vec::new());
+        for (glob, patterns) in scope.shell_globs(words) {
+            files.extend(patterns.iter().flat_map(|pattern| self.matching(pattern)));
+            if !(personal && self.graph.names_later_list(job, glob)) {
+                outputs.extend(self.graph.behind(scope.id, glob));
             }
         }
-        files
+        (files, outputs)
+    }
+
+    fn entries(&self, folder: &str) -> Vec<(String, Kind)> {
+        let listing = listing::read(&self.project.rules.disk, folder).unwrap_or_default();
+        let usable = listing.iter().filter(|(_, kind)| *kind != Kind::Unusable);
+        usable.map(|(name, kind)| (path::join(folder, name), kind)).collect()
     }
 
     fn matching(&self, pattern: &Pattern) -> Vec<String> {
-        pattern.segments().iter().fold(vec![".".to_owned()], |folders, segment| {
+        // The segments end where a `**` begins.
+        let mut found = pattern.segments().iter().fold(vec![".".to_owned()], |folders, segment| {
             let inside = |folder: &String| match segment.as_text() {
                 Some(name) => vec![path::join(folder, name)],
                 None => {
-                    let listing =
-                        listing::read(&self.project.rules.disk, folder).unwrap_or_default();
-                    let matches = listing
-                        .iter()
-                        .filter(|(name, kind)| *kind != Kind::Unusable && segment.matches(name));
-                    matches.map(|(name, _)| path::join(folder, name)).collect()
+                    let files = self.entries(folder).into_iter().map(|(file, _)| file);
+                    files.filter(|file| segment.matches(path::split(file).1)).collect()
                 }
             };
             folders.iter().flat_map(inside).collect()
-        })
+        });
+        let mut folders = if pattern.is_deep() { std::mem::take(&mut found) } else { Vec::new() };
+        while let Some(folder) = folders.pop() {
+            for (file, kind) in self.entries(&folder) {
+                if kind == Kind::File && pattern.matches(&file) {
+                    found.push(file);
+                } else if kind == Kind::Folder && !path::split(&file).1.starts_with('.') {
+                    folders.push(file);
+                }
+            }
+        }
+        found
     }
 }

@@ -9,7 +9,6 @@ use foldhash::{HashMap, HashSet};
 use rustix::fs::FileType;
 use smallvec::SmallVec;
 
-use super::globbed::is_file_glob;
 use super::planner::{Planner, Sight};
 use crate::datafile::rule::Rule;
 use crate::files::digest::Digest;
@@ -21,6 +20,7 @@ use crate::files::stamp::Status;
 use crate::graph::io::Io;
 use crate::graph::leftover::History;
 use crate::graph::node::{Link, NodeId};
+use crate::graph::shell_glob::is_file_glob;
 use crate::graph::variant::{Variant, Words};
 use crate::plan::fingerprint::of_implied;
 use crate::state::record::Digests;
@@ -178,11 +178,14 @@ impl Planner<'_> {
                 Cow::Owned(found)
             }
         };
-        match variant
-            .fixed_words
-            .read
-            .iter()
-            .any(|word| variant.names_a_job() && self.is_barred(job, word))
+        let is_special = |word: &String| {
+            let mut outputs = self.graph.behind(self.graph.scope(job).id, word).iter();
+            self.is_barred(job, word)
+                || self.graph.names_later_list(job, word)
+                || outputs.any(|file| self.is_barred(job, self.graph.paths.get(*file)))
+        };
+        match (variant.names_a_job() || variant.has_glob)
+            && variant.fixed_words.read.iter().any(is_special)
         {
             true => self
                 .find_implied(job, variant, &Words::default(), &question.1, true)
@@ -224,7 +227,15 @@ impl Planner<'_> {
             .chain(&open.read)
             .map(|word| (word.clone(), false))
             .collect();
-        let globbed = self.globbed(scope, [&variant.fixed_words, open]);
+        let is_excluded =
+            |word: &str| ignored.matches(word) || personal && self.is_barred(job, word);
+        let (globbed, outputs) = self.globbed(job, [&variant.fixed_words, open], personal);
+        for output in outputs {
+            let name = self.graph.paths.get(output);
+            if !is_excluded(name) && !self.implications.is_own(&rule.name, name) {
+                found.extend(self.sight(output).map(|sight| (name.to_owned(), sight.digest)));
+            }
+        }
         words.splice(0..0, globbed.into_iter().map(|file| (file, true)));
         let mut unread = declared
             .iter()
@@ -253,9 +264,10 @@ impl Planner<'_> {
                 implied.own.push(word);
                 continue;
             }
-            if ignored.matches(&word) || personal && self.is_barred(job, &word) {
+            if is_excluded(&word) {
                 continue;
             }
+            let only_source = only_source || personal && self.graph.names_later_list(job, &word);
             match self.named(&word, only_source)? {
                 Ok(sight) => {
                     if sight.starts_as_script || mentions::is_script(&word, b"") {

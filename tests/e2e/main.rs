@@ -22,6 +22,7 @@ mod late_lists;
 mod limits;
 mod looking_back;
 mod man_page;
+mod named_outputs;
 mod newcomers;
 mod outputs;
 mod params;
@@ -37,6 +38,7 @@ mod sheets;
 mod shell;
 mod side_files;
 mod slips;
+mod spellings;
 mod store;
 mod support;
 #[cfg(target_os = "linux")]

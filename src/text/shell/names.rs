@@ -65,8 +65,13 @@ impl Names {
     fn add_command(&mut self, command: &Command, python: bool) {
         let folder = &command.folder;
         let tee = path::split(command.name()).1 == "tee";
+        let removes = path::split(command.name()).1 == "rm";
         let mut in_shell = false;
         for (index, word) in command.words.iter().enumerate() {
+            // Outputs are not to be built only to be deleted.
+            if removes && word.text.contains('*') {
+                continue;
+            }
             let previous = index.checked_sub(1).map_or("", |index| &command.words[index].text);
             if tee && index > 0 {
                 self.add(folder, &word.text, true);

@@ -1,0 +1,134 @@
+//! Outputs that a recipe reads without declaring them: by a shell glob, or behind a late list.
+
+use crate::support::{Project, recipe, samples};
+
+/// `samples`, whose summary has a shell glob in place of its input.
+fn undeclared() -> Project {
+    let p = samples();
+    p.edit("input \"clean/*.csv\"", "").edit("cat {input}", "cat clean/*.csv");
+    p
+}
+
+/// Each line of `ids.in` becomes a file in `by`, by way of a list that a job makes.
+fn listed_late(more: &str) -> Project {
+    let p = Project::new(
+        r#"param "mark" default="-"
+           target "ids.txt" { input "ids.in"; run "cat {input} > {output}"; }
+           target "by/{id}.txt" { wildcard "id" lines="ids.txt"; run "echo {id}{mark} > {output}"; }"#,
+    );
+    p.write("ids.in", "a\nb\n").add(more);
+    p
+}
+
+#[test]
+fn the_outputs_behind_a_shell_glob_are_built_first_and_are_inputs() {
+    let p = undeclared();
+    p.build_with("summary.csv").ran(["clean/a.csv", "clean/b.csv", "summary.csv"]);
+    p.build().did_nothing();
+    p.write("raw/a.csv", "z\n").build_with("summary.csv").ran(["clean/a.csv", "summary.csv"]);
+    p.write("raw/c.csv", "c\n").build().ran(["clean/c.csv", "summary.csv"]);
+    p.file("summary.csv").is("Z\nB\nC\n");
+    // The shell reads a leftover for as long as it is there.
+    p.remove("raw/b.csv").build().did_nothing();
+    p.run("clean --leftovers").ok();
+    p.build().ran(["summary.csv"]);
+    p.file("summary.csv").is("Z\nC\n");
+}
+
+#[test]
+fn temp_outputs_behind_a_shell_glob_come_back_for_it() {
+    let p = undeclared();
+    p.edit("{sample}.csv\" {", "{sample}.csv\" temp=#true {").build().ok();
+    p.file("clean/b.csv").is_absent();
+    p.build().did_nothing();
+    p.write("raw/a.csv", "z\n").build().ok();
+    p.file("summary.csv").is("Z\nB\n");
+}
+
+#[test]
+fn a_shell_glob_into_a_folder_output_depends_on_that_folder() {
+    for temp in ["", "temp=#true"] {
+        let p = recipe("cat parts/*.txt > {output}").with("in.txt", "one\n");
+        p.add(&format!(
+            r#"target "parts/" {temp} {{ input "in.txt"; run "cp {{input}} {{output}}"; }}"#
+        ));
+        for content in ["one\n", "two\n"] {
+            p.write("in.txt", content).build_with("out.txt").ran(["parts", "out.txt"]);
+            p.file("out.txt").is(content);
+            p.build().did_nothing();
+        }
+    }
+}
+
+#[test]
+fn a_shell_glob_leaves_out_the_job_itself_and_what_follows_it() {
+    let p = Project::new(
+        r#"target "first.txt" { run "echo 1 > {output}"; }
+           target "out.txt" { run "ls *.txt > /dev/null; cat first.txt > {output}"; }
+           target "last.txt" { input "out.txt"; run "cp {input} {output}"; }
+           target "a/{n}.n" { wildcard "n" 1 2; run "echo a/*.n b/*.n > {output}"; }
+           target "b/{n}.n" { input "a/{n}.n"; run "cp {input} {output}"; }"#,
+    );
+    p.build_with("out.txt").ran(["first.txt", "out.txt"]);
+    p.build_with("a/1.n").ran(["a/1.n"]);
+    p.build().ran(["last.txt", "a/2.n", "b/1.n", "b/2.n"]);
+    p.build().did_nothing();
+}
+
+#[test]
+fn nothing_is_built_for_a_glob_that_is_only_removed_or_is_ignored() {
+    let p = samples();
+    p.add(
+        r#"task "purge" { run "rm -f clean/*.csv"; }
+             task "look" { ignore "clean"; run "echo clean/*.csv"; }"#,
+    );
+    p.build_with("purge look").ran(["purge", "look"]);
+}
+
+#[test]
+fn the_sources_behind_a_deep_glob_are_inputs() {
+    let p =
+        recipe("shopt -s globstar || true; cat raw/**/*.csv > {output}").with("raw/x/a.csv", "1\n");
+    p.makes("1\n").write("raw/x/a.csv", "2\n").makes("2\n");
+    p.write("raw/x/y/z/b.csv", "").makes("2\n");
+    p.write("raw/x/notes.txt", "").write("raw/.hidden/c.csv", "").build().did_nothing();
+}
+
+#[test]
+fn a_named_output_behind_a_late_list_is_built_first() {
+    for word in ["by/a.txt", "by/a*.txt"] {
+        let p = listed_late(&format!(r#"target "out.txt" {{ run "cat {word} > {{output}}"; }}"#));
+        p.build_with("out.txt").ran(["ids.txt", "by/a.txt", "out.txt"]);
+        p.build_with("out.txt").did_nothing();
+        p.build_with("out.txt -p mark=+").ran(["by/a.txt", "out.txt"]);
+        p.file("out.txt").is("a+\n");
+    }
+}
+
+#[test]
+fn a_late_output_that_waits_for_the_job_which_names_it_is_no_input() {
+    let mention = ": by/a.txt by/*.txt;";
+    let seed = format!(r#"target "seed" {{ run "{mention} touch {{output}}"; }}"#);
+    let edits = [
+        ("run \"cat", format!("run \"{mention} cat")),
+        ("run \"cat", "input \"seed\" as=s; run \"cat".into()),
+        ("run \"echo", "input \"seed\"; run \"echo".into()),
+    ];
+    for (old, new) in edits {
+        let p = listed_late(&seed);
+        p.edit(old, &new).build().ok();
+        p.build().did_nothing();
+        p.run("status --check").ok();
+    }
+}
+
+#[test]
+fn the_outputs_behind_a_shell_glob_count_in_a_project_large_enough_for_a_seal() {
+    let p = undeclared();
+    p.sh("for n in $(seq 120); do touch raw/x$n.csv; done").build().ok();
+    for text in ["y\n", "z\n"] {
+        p.sh("sleep 0.05").build().did_nothing();
+        p.write("raw/a.csv", text).build().ran(["clean/a.csv", "summary.csv"]);
+        p.file("summary.csv").is(&format!("{}B\n", text.to_uppercase()));
+    }
+}
