@@ -17,7 +17,7 @@ use crate::survey::project::Project;
 use crate::survey::request::Request;
 use crate::survey::signals;
 use crate::text::mask::{Mask, SecretNames};
-use crate::text::problem::{Context, Result};
+use crate::text::problem::{Context, Problem, Result};
 use crate::text::units::show_duration;
 
 /// A hook is told of so many failed jobs.
@@ -120,14 +120,13 @@ impl<'o> Attendant<'o> {
         let Some(mut duty) = self.duty.take() else { return Ok(()) };
         let result = match (signals::received(), outcome) {
             (Some(_), _) if signals::is_cancelled() => "cancelled",
-            (Some(_), _) | (_, Ok(Ending::Interrupted)) => "interrupted",
-            (_, Ok(Ending::Succeeded)) => "succeeded",
-            (_, Ok(Ending::Failed)) => "failed",
-            (_, Ok(Ending::Refused) | Err(_)) => "refused",
+            (Some(_), _) => Ending::Interrupted.word(),
+            (_, Ok(ending)) => ending.word(),
+            (_, Err(_)) => Ending::Refused.word(),
         };
         let mut news = lock(&duty.news).clone();
         news.seconds = self.began.elapsed().as_secs_f64();
-        news.error = outcome.as_ref().err().map(hooks::in_one_line);
+        news.error = outcome.as_ref().err().map(Problem::with_place);
         let cause = duty.cause(&news);
         let recorded = duty.attempt.take().map_or(Ok(()), |attempt| match state {
             Some(state) => duty.record(state, attempt, result, cause.as_deref()),

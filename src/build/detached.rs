@@ -17,7 +17,7 @@ pub fn cancel(run: Option<i64>, edges: &Edges, observer: &mut dyn Observer) -> R
     }
     let gate = live::gate()?;
     // A build that runs may be about to pick them up.
-    if !turn::bury(&gate, &State::open(Access::Write)?, observer)?.0.is_empty() {
+    if !turn::bury(&gate, &State::open(Access::Write)?, observer)?.is_empty() {
         return Ok(0);
     }
     let (post, mail) = mpsc::channel();

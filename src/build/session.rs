@@ -15,7 +15,7 @@ use crate::survey::planner::Planner;
 use crate::survey::project::{Edges, Project};
 use crate::survey::request::{Manner, Request};
 use crate::survey::seal::{self, Basis, Checked};
-use crate::text::problem::{Context, Problem, Result};
+use crate::text::problem::{Problem, Result};
 use crate::{datafile, files};
 
 /// After so many plans in vain, a build keeps others from starting while it plans.
@@ -135,7 +135,7 @@ fn round(
         surveyed => surveyed?,
     };
     if planner.is_idle() {
-        if live::builds().0.is_empty() {
+        if live::running().is_empty() {
             planner.record_vouched()?;
             planner.delete_temps()?;
             planner.seal(asked, project.generation);
@@ -158,7 +158,7 @@ fn round(
     let extent = planner.graph.extent();
     let (surveyed_in, claim) = (began.elapsed(), planner.claim(&planner.admitted));
     let gate = gate.map_or_else(live::gate, Ok)?;
-    let (others, _) = turn::bury(&gate, state, observer)?;
+    let others = turn::bury(&gate, state, observer)?;
     let rival = gate.rival(others, &claim);
     if rival.is_some() || state.generation()? != project.generation {
         drop(gate);
@@ -210,12 +210,8 @@ fn round(
 /// If anything here fails, the next build finds this one dead and finishes the job.
 fn end(project: &Project, run: i64, summary: &Summary, settled: bool) -> Result<()> {
     let state = &project.state;
-    let ending = serde_json::to_value(summary.ending).context(|| "cannot store the summary")?;
-    state.end_run(
-        run,
-        ending.as_str().unwrap_or_default(),
-        serde_json::to_string(summary).ok().as_deref(),
-    )?;
+
+    state.end_run(run, summary.ending.word(), serde_json::to_string(summary).ok().as_deref())?;
     if settled { live::vacate(run) } else { Ok(()) }
 }
 
@@ -224,7 +220,7 @@ fn tidy_up(project: &Project, run: i64) -> Result<()> {
     state.remember(&project.rules.disk.take_learned())?;
     // Another build may be taking a version out of the store.
     let _gate = live::gate()?;
-    if live::builds().0.iter().all(|other| other.run == run) {
+    if live::running().iter().all(|other| other.run == run) {
         state.trim(file.keep, file.keep_max, false)?;
     }
     let _ = std::fs::remove_dir(files::layout::FAILED);

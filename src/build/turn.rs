@@ -22,7 +22,7 @@ pub fn alone(state: &State, observer: &mut dyn Observer) -> Result<Gate> {
     refuse_nesting()?;
     loop {
         let gate = live::gate()?;
-        match bury(&gate, state, observer)?.0.into_iter().next() {
+        match bury(&gate, state, observer)?.into_iter().next() {
             None => return super::detached::refuse_writers().map(|()| gate),
             Some(other) => {
                 drop(gate);
@@ -43,12 +43,8 @@ pub fn refuse_nesting() -> Result<()> {
     }
 }
 
-/// Recovers from every build that has died. Gives those that run, and whether any had died.
-pub(super) fn bury(
-    _: &Gate,
-    state: &State,
-    observer: &mut dyn Observer,
-) -> Result<(Vec<Build>, bool)> {
+/// Recovers from every build that has died. Gives those that run.
+pub(super) fn bury(_: &Gate, state: &State, observer: &mut dyn Observer) -> Result<Vec<Build>> {
     let (running, dead) = live::builds();
     for build in &dead {
         let rescued = recover(build)?;
@@ -63,7 +59,7 @@ pub(super) fn bury(
         state.announce()?;
         live::vacate(build.run)?;
     }
-    Ok((running, !dead.is_empty()))
+    Ok(running)
 }
 
 /// Keeps the attempts that a kill cut short in the history, with their logs.
@@ -170,7 +166,7 @@ impl Driver<'_, '_> {
         let state = &self.planner.project.state;
         state.commit()?;
         let gate = live::gate()?;
-        let (mut others, _) = bury(&gate, state, self.observer)?;
+        let mut others = bury(&gate, state, self.observer)?;
         others.retain(|other| other.run != self.seat.run);
         let rival = gate.rival(others, claim);
         Ok((gate, rival))

@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     args.location.enter()?;
-    let mut running = live::builds().0;
+    let mut running = live::running();
     running.retain(|build| args.id.is_none_or(|id| id == build.run));
     if running.is_empty() {
         let mut terminal = Terminal::new(Verbosity::Normal);

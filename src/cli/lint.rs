@@ -26,7 +26,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     };
     let findings = lint.findings();
     if args.json {
-        output::show(true, &findings, |_, _| Ok(()))?;
+        output::json_if(true, &findings)?;
     } else {
         lint.errors.iter().chain(&lint.warnings).for_each(output::complain);
         let errors = count(findings.len() - lint.warnings.len(), "error");

@@ -34,5 +34,5 @@ pub fn run(args: &Args) -> Result<Exit> {
             some_of(locked.stale.iter(), 3)
         ));
     }
-    output::show(args.json, &locked, |_, _| Ok(())).map(|()| Exit::Success)
+    output::json_if(args.json, &locked).map(|()| Exit::Success)
 }

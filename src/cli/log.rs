@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             return Err(Problem::new(format!("`{}` stands for {} jobs", args.goal, jobs.len()))
                 .advise("`--follow` takes one; `datamake -v` shows all that a build prints"));
         };
-        if live::builds().0.iter().any(|build| build.may_make(job)) {
+        if live::running().iter().any(|build| build.may_make(job)) {
             return print(|out| logs::follow(&state, job, out));
         }
     }
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             Ok(Log { excerpt: excerpt.transpose()?.unwrap_or_default(), attempt })
         };
         let logs = attempts.into_iter().map(log).collect::<Result<Vec<_>>>()?;
-        return output::show(true, &logs, |_, _| Ok(())).map(|()| Exit::Success);
+        return output::json_if(true, &logs).map(|()| Exit::Success);
     }
     print(|out| {
         for attempt in &attempts {

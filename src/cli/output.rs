@@ -5,6 +5,8 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 
+use crate::report::terminal::{Terminal, Verbosity};
+use crate::survey::event::{Event, Observer};
 use crate::text::mask::printable;
 use crate::text::problem::{Problem, Result};
 
@@ -37,6 +39,16 @@ pub fn show<T: Serialize>(
             for_people(out, value)
         }
     })
+}
+
+/// Writes a value as JSON if that was asked for, for a command that has told people already.
+pub fn json_if<T: Serialize>(json: bool, value: &T) -> Result<()> {
+    show(json, value, |_, _| Ok(()))
+}
+
+/// Writes a note as a build would.
+pub fn notice(text: String) {
+    Terminal::new(Verbosity::Normal).see(&Event::Notice { text });
 }
 
 /// Writes a line for the user that no program reads.

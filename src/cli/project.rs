@@ -3,13 +3,13 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::output;
 use crate::build::turn;
 use crate::datafile::model::Settings;
 use crate::datafile::params_file;
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::state::Access;
 use crate::state::live::Gate;
-use crate::survey::event::{Event, Observer};
 use crate::survey::lock::sources;
 use crate::survey::planner::Planner;
 use crate::survey::project::{Edges, Project};
@@ -153,7 +153,7 @@ pub fn edges() -> Edges {
 pub fn open(request: &Request, access: Access) -> Result<Project> {
     let project = Project::open(request, access, &edges())?;
     if let Some(text) = &project.state.notice {
-        Terminal::new(Verbosity::Normal).see(&Event::Notice { text: text.clone() });
+        output::notice(text.clone());
     }
     Ok(project)
 }
@@ -162,7 +162,7 @@ pub fn open(request: &Request, access: Access) -> Result<Project> {
 pub fn survey<T>(request: &Request, read: impl FnOnce(&mut Planner) -> Result<T>) -> Result<T> {
     let project = open(request, Access::Read)?;
     if let Some(text) = sources::awaited(&project, request)? {
-        Terminal::new(Verbosity::Normal).see(&Event::Notice { text });
+        output::notice(text);
     }
     let masked = |problem: Problem| problem.masked(project.mask());
     let mut planner = Planner::new(&project, request).map_err(masked)?;
@@ -178,7 +178,7 @@ pub fn survey<T>(request: &Request, read: impl FnOnce(&mut Planner) -> Result<T>
 pub fn foresee<T>(request: &Request, read: impl FnOnce(&mut Planner) -> Result<T>) -> Result<T> {
     survey(request, |planner| {
         for text in planner.foresee()? {
-            Terminal::new(Verbosity::Normal).see(&Event::Notice { text });
+            output::notice(text);
         }
         read(planner)
     })

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use super::Exit;
 use super::project::Planning;
 use crate::schedule;
-use crate::survey::signals;
+use crate::survey::{share, signals};
 use crate::text::problem::{Problem, Result};
 
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let request = args.planning.request(&[])?;
     if let Some(cache) = &request.cache {
         // SAFETY: no other thread has been started yet. Every build inherits it from here.
-        unsafe { std::env::set_var("DATAMAKE_CACHE", cache) };
+        unsafe { std::env::set_var(share::VARIABLE, cache) };
     }
     #[cfg(not(feature = "web"))]
     super::output::say(

@@ -39,7 +39,7 @@ pub fn push(goals: &[String], sources: bool, planning: &Planning, json: bool) ->
     if sources {
         tell(&pushed.sources, "source", "Missing, or changed since `datamake lock`");
     }
-    output::show(json, &pushed, |_, _| Ok(()))?;
+    output::json_if(json, &pushed)?;
     Ok(if pushed.sources.skipped.is_empty() { Exit::Success } else { Exit::Failure })
 }
 
@@ -70,7 +70,7 @@ pub fn gc(trim: &Trim, planning: &Planning, json: bool) -> Result<Exit> {
         number(trimmed.kept_entries),
         show_size(trimmed.kept_bytes),
     ));
-    output::show(json, &trimmed, |_, _| Ok(())).map(|()| Exit::Success)
+    output::json_if(json, &trimmed).map(|()| Exit::Success)
 }
 
 pub fn verify(prune: bool, planning: &Planning, json: bool) -> Result<Exit> {

@@ -153,7 +153,7 @@ fn gc(common: &Common) -> Result<()> {
     let trimmed = upkeep::collect(&project, &gate)?;
     let (versions, runs) = (count(trimmed.versions, "version"), count(trimmed.runs, "run"));
     output::say(&format!("Removed {versions} ({}) and {runs}.", show_size(trimmed.bytes)));
-    output::show(common.json, &trimmed, |_, _| Ok(()))
+    output::json_if(common.json, &trimmed)
 }
 
 fn verify(prune: bool, common: &Common) -> Result<Exit> {

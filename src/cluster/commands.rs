@@ -1,6 +1,6 @@
 //! Calls `sbatch`, `squeue` and `scancel`. An error is what the program said.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -10,6 +10,7 @@ use super::node;
 use crate::files::{layout, moves, stamp};
 use crate::run::away::Needs;
 use crate::run::away::ticket::TicketId;
+use crate::state::live::is_locked;
 use crate::text::mask::printable;
 use crate::text::path;
 use crate::text::shell::quote;
@@ -48,8 +49,7 @@ impl Place {
 
     /// Whether the `sbatch` of a build that was killed still runs. It holds the script's lock.
     pub fn is_being_sent(&self) -> bool {
-        File::open(path::join(SCRIPTS, &self.script))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        is_locked(&path::join(SCRIPTS, &self.script))
     }
 
     /// Removes the script that a killed build has left.

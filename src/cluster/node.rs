@@ -28,18 +28,14 @@ pub fn main(ticket: &str) -> ExitCode {
     if !id.take() {
         return ExitCode::FAILURE;
     }
-    let report = carry_out(&id).unwrap_or_else(|problem| Report::new(failed(&problem)));
+    let report =
+        carry_out(&id).unwrap_or_else(|problem| Report::new(Exit::failed(problem.with_advice())));
     match report.write(&id) {
         Ok(()) if report.exit.end == End::Success => return ExitCode::SUCCESS,
         Ok(()) => {}
         Err(error) => eprintln!("cannot write the job's report: {error}"),
     }
     ExitCode::FAILURE
-}
-
-fn failed(problem: &Problem) -> Exit {
-    let advice = problem.advice().map(|advice| format!("; {advice}")).unwrap_or_default();
-    Exit::failed(format!("{problem}{advice}"))
 }
 
 fn carry_out(id: &TicketId) -> Result<Report> {
@@ -80,7 +76,7 @@ fn carry_out(id: &TicketId) -> Result<Report> {
     if report.exit.end == End::Success
         && let Err(problem) = report.gather(&ticket.action, &disk)
     {
-        report.exit.end = failed(&problem).end;
+        report.exit.end = End::Failed(problem.with_advice());
     }
     Ok(report)
 }

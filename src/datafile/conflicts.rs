@@ -49,7 +49,7 @@ fn twice(message: String, first: &Place, again: &Text) -> Problem {
 }
 
 fn check_output(file: &str, protected: &HashMap<&str, &String>) -> Result<()> {
-    let message = if file.starts_with("http://") || file.starts_with("https://") {
+    let message = if path::is_web(file) {
         return Err(Problem::new("a web address cannot be an output").advise("upload it in a task"));
     } else if file == "/" || file.split('/').all(|part| matches!(part, "." | "..")) {
         format!("the output `{file}` would contain the Datafile")

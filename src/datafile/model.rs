@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::rule::{Hook, Keep, Rule, Text};
+use crate::text::date;
 use crate::text::problem::Place;
 
 /// What a command line or a schedule sets from outside the Datafile.
@@ -71,6 +72,14 @@ pub struct Param {
     pub help: Option<String>,
     pub origin: Origin,
     pub place: Place,
+}
+
+impl Param {
+    /// Its value as `--param` takes it, if it has one. It may hold a secret.
+    pub fn shown(&self) -> Option<String> {
+        let items = self.value.as_ref().ok()?.iter().map(|item| date::plain(item));
+        Some(items.collect::<Vec<_>>().join(","))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

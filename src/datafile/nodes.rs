@@ -9,7 +9,7 @@ use super::setting::{factor, keep, lasting, priority, size, whole};
 use super::syntax::{Node, Value};
 use super::value;
 use crate::text::problem::{Problem, Result};
-use crate::text::{date, units};
+use crate::text::{date, path, units};
 
 impl<'d> Scope<'_, 'd> {
     pub fn add(&mut self, item: &Item<'d>) -> Result<()> {
@@ -245,7 +245,7 @@ pub fn variable(name: &str) -> Result<String> {
 
 fn webhook(url: &str) -> Result<()> {
     let named = url.strip_prefix('$').is_some_and(value::is_name);
-    match named || url.starts_with("https://") || url.starts_with("http://") {
+    match named || path::is_web(url) {
         true => Ok(()),
         false => Err(Problem::new("a webhook is an http or https URL, or `$NAME`")
             .advise("\"$NAME\" takes the URL from that environment variable")),

@@ -183,6 +183,18 @@ pub enum Values {
     Sheet { file: Text, column: String, filter: Option<Text> },
 }
 
+impl Values {
+    /// All its texts, which may hold placeholders.
+    pub fn texts(&self) -> Vec<&Text> {
+        match self {
+            Self::List(items) => items.iter().collect(),
+            Self::Range { from, to, step } => [from, to].into_iter().chain(step).collect(),
+            Self::Lines(file) => vec![file],
+            Self::Sheet { file, filter, .. } => [file].into_iter().chain(filter).collect(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Input {
     pub path: Text,

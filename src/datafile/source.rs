@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
-use crate::text::problem::{Context, Problem, Result};
+use crate::text::problem::{Context, Problem, Result, line_at};
 
 /// The most bytes that a file may have, and that limit in words.
 #[derive(Clone, Copy)]
@@ -41,9 +41,4 @@ pub fn read(path: &str, Limit(most, limit): Limit) -> Result<String> {
         }
         None => Ok(text),
     }
-}
-
-/// The line, from 1, that holds this byte.
-pub fn line_at(text: &str, at: usize) -> usize {
-    memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1
 }

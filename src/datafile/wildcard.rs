@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::recipe::Frame;
-use super::rule::{Text, Values};
+use super::rule::Values;
 use super::scope::{Scope, Usage};
 use super::syntax::{Node, Value};
 use super::top::Top;
@@ -62,15 +62,6 @@ fn limit(pattern: &str) -> Result<Regex> {
     })
 }
 
-fn texts(values: &Values) -> Vec<&Text> {
-    match values {
-        Values::List(items) => items.iter().collect(),
-        Values::Range { from, to, step } => [from, to].into_iter().chain(step).collect(),
-        Values::Lines(file) => vec![file],
-        Values::Sheet { file, filter, .. } => [file].into_iter().chain(filter).collect(),
-    }
-}
-
 impl Scope<'_, '_> {
     /// Reads the declarations of the rule's wildcards, and of those that they bring in.
     pub fn complete_wildcards(&mut self, usage: Usage) {
@@ -126,7 +117,7 @@ impl Scope<'_, '_> {
     fn check_order(&self) -> Result<()> {
         let wildcards = &self.rule.wildcards;
         let uses = |index: usize| {
-            let texts = wildcards[index].values.iter().flat_map(texts);
+            let texts = wildcards[index].values.iter().flat_map(Values::texts);
             texts.flat_map(|text| self.wildcards_in(text)).collect::<Vec<_>>()
         };
         let uses: Vec<_> = (0..wildcards.len()).map(uses).collect();

@@ -170,7 +170,7 @@ pub fn copy(attempt: &AttemptView, from: u64, out: &mut dyn Write) -> io::Result
 /// build is yet to start is waited for.
 pub fn follow(state: &State, key: &str, out: &mut dyn Write) -> io::Result<()> {
     let problem = |problem: Problem| io::Error::other(problem);
-    let Some(build) = live::builds().0.into_iter().find(|build| build.may_make(key)) else {
+    let Some(build) = live::running().into_iter().find(|build| build.may_make(key)) else {
         return Ok(());
     };
     let (mut seq, mut offset) = (0, 0);

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
-use crate::files::disk::{Disk, Known, Memory, Role};
-use crate::files::stamp::Stamp;
+use crate::files::disk::{Disk, Forgetful, Role};
 use crate::files::{layout, moves, pool};
 use crate::state::State;
 use crate::state::live::Gate;
@@ -97,20 +96,9 @@ pub fn collect(project: &Project, _alone: &Gate) -> Result<Trimmed> {
     state.sweep().map(|()| trimmed)
 }
 
-/// Recalls no digest, so that every byte is read.
-struct Amnesia;
-
-impl Memory for Amnesia {
-    fn recall(&self, _: &str, _: &Stamp) -> Option<Known> {
-        None
-    }
-
-    fn expect(&self, _: usize) {}
-}
-
 /// The digest of what is at a path now, whatever its stamp says.
 pub(super) fn rehash(path: &str) -> Result<Option<Digest>> {
-    Ok(Disk::new(Arc::new(Amnesia), None).look(path, Role::Output)?.map(|seen| seen.digest))
+    Ok(Disk::new(Arc::new(Forgetful), None).look(path, Role::Output)?.map(|seen| seen.digest))
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::datafile::model::{Cadence, Datafile, Kind, Origin, Param, Schedule};
 use crate::datafile::rule::{Rule, Text};
-use crate::text::{date, units};
+use crate::text::units;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Catalog {
@@ -66,10 +66,7 @@ pub fn params(file: &Datafile) -> Vec<ParamEntry> {
     let entry = |param: &Param| ParamEntry {
         name: param.name.clone(),
         kind: param.kind,
-        value: param.value.as_ref().ok().map(|items| {
-            let items: Vec<_> = items.iter().map(|item| date::plain(item)).collect();
-            mask.text(&items.join(",")).into_owned()
-        }),
+        value: param.shown().map(|value| mask.text(&value).into_owned()),
         choices: param.choices.clone(),
         help: param.help.clone(),
         rule: match param.origin {

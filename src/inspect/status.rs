@@ -39,8 +39,7 @@ pub(super) struct Outlook {
 
 impl Planner<'_> {
     pub(super) fn outlook(&self) -> Result<Outlook> {
-        let attempts = live::builds()
-            .0
+        let attempts = live::running()
             .into_iter()
             .flat_map(|build| journal::open_attempts(build.run).into_values().flatten());
         let running = attempts

@@ -47,9 +47,7 @@ impl Watchlist {
                 path::split(file).1 != path::split(report).1 || fs::canonicalize(file).ok() != real
             });
         }
-        found.sources.extend(
-            fault.iter().map(|problem| (crate::build::hooks::in_one_line(problem), Digest::NONE)),
-        );
+        found.sources.extend(fault.iter().map(|problem| (problem.with_place(), Digest::NONE)));
         found.sources.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         found.sources.dedup();
         let files = found.sources.iter().map(|(file, _)| file).filter(|file| !path::is_url(file));

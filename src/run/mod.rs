@@ -112,8 +112,7 @@ impl Runner {
             return;
         }
         if let Err(problem) = step(self, work) {
-            let advice = problem.advice().map(|advice| format!("; {advice}")).unwrap_or_default();
-            work.end = Some(End::Failed(format!("{problem}{advice}")));
+            work.end = Some(End::Failed(problem.with_advice()));
         }
         let Some(end) = &work.end else { return };
         let whole = matches!(end, End::Published) || self.abandon(work);

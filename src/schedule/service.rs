@@ -187,7 +187,7 @@ impl Service {
 
     /// Reports a fault once, when a second look has found it too.
     fn suffer(&mut self, problem: &Problem) {
-        let text = hooks::in_one_line(problem);
+        let text = problem.with_place();
         match &mut self.fault {
             Some((known, told)) if *known == text => {
                 if !std::mem::replace(told, true) {
@@ -210,7 +210,7 @@ impl Service {
             return Ok(());
         }
         self.alert.news.tell("failure", text);
-        self.alert.news.error = Some(hooks::in_one_line(problem));
+        self.alert.news.error = Some(problem.with_place());
         let mut child = children::start(&mut self.command("alert"), Stdio::piped())?;
         let written = child.stdin.take().map(|stdin| serde_json::to_writer(stdin, &self.alert));
         self.alerts.push(child);

@@ -34,6 +34,12 @@ pub fn file(run: i64, extension: &str) -> String {
     format!("{}/{run}.{extension}", layout::LIVE)
 }
 
+/// Whether a process holds a file's lock, which it loses when it dies.
+pub fn is_locked(file: &str) -> bool {
+    File::open(file)
+        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
 pub fn host() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
@@ -59,10 +65,14 @@ pub fn builds() -> (Vec<Build>, Vec<Build>) {
     all.into_iter().partition(Build::is_running)
 }
 
+/// The builds that run.
+pub fn running() -> Vec<Build> {
+    builds().0
+}
+
 impl Build {
     pub fn is_running(&self) -> bool {
-        File::open(file(self.run, "lock"))
-            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        is_locked(&file(self.run, "lock"))
     }
 
     /// Whether it runs and has not given up its files to wait for an input.

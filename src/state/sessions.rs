@@ -1,10 +1,11 @@
 //! How far each schedule has come, and the attempts of its session times.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::live::is_locked;
 use super::{State, now};
 use crate::files::{layout, moves};
 use crate::text::problem::{Context, Result};
@@ -44,11 +45,6 @@ pub struct OpenAttempt {
 
 fn lock_file(attempt: i64) -> String {
     format!("{}/{attempt}.attempt", layout::LIVE)
-}
-
-fn is_held(attempt: i64) -> bool {
-    File::open(lock_file(attempt))
-        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 impl State {
@@ -106,7 +102,7 @@ impl State {
             self.rows(sql, (schedule, time.as_millisecond()), |row| row.try_into())?;
         let attempt = |(id, started, runs): (i64, i64, String)| {
             // The lock is tried first, since it is given up only after the result is written.
-            let unended = if is_held(id) { "running" } else { "killed" };
+            let unended = if is_locked(&lock_file(id)) { "running" } else { "killed" };
             let sql = "SELECT coalesce(result, ?), cause FROM sessions WHERE id = ?";
             let (result, cause) =
                 self.row(sql, (unended, id), |row| row.try_into())?.unwrap_or_default();
@@ -140,7 +136,7 @@ impl State {
     pub fn trim_sessions(&self, schedule: &str) -> Result<()> {
         let sql = "SELECT id FROM sessions WHERE schedule = ? AND result IS NULL";
         for id in self.rows(sql, [schedule], |row| row.get(0))? {
-            if !is_held(id) {
+            if !is_locked(&lock_file(id)) {
                 self.execute(
                     "UPDATE sessions SET result = 'killed' WHERE id = ? AND result IS NULL",
                     [id],

@@ -63,9 +63,7 @@ impl Probe {
             cause: format!("its probe failed: {cause}"),
             tail,
         };
-        let written = self.lists.iter().try_for_each(|(file, text)| std::fs::write(file, text));
-        let asked = written.map(|()| processes.capture(&self.launch, &[]));
-        self.lists.iter().for_each(|(file, _)| drop(std::fs::remove_file(file)));
+        let asked = processes.capture_with(&self.lists, &self.launch, &[]);
         let (exit, output) = asked.map_err(|error| fail(error.to_string(), Vec::new()))?;
         match exit.end {
             End::Success => Ok(value_of(&output)),

@@ -8,7 +8,6 @@ use super::planner::Planner;
 use crate::datafile::rule::Name;
 use crate::graph::node::NodeId;
 use crate::graph::rules::RuleId;
-use crate::text::date;
 use crate::text::problem::Result;
 
 impl Planner<'_> {
@@ -70,9 +69,7 @@ impl Planner<'_> {
         used.sort_unstable();
         used.dedup();
         let shown = |index: usize| {
-            let items: Vec<_> =
-                params[index].value.as_ref().ok()?.iter().map(|item| date::plain(item)).collect();
-            Some((params[index].name.clone(), self.project.masked(&items.join(","))))
+            Some((params[index].name.clone(), self.project.masked(&params[index].shown()?)))
         };
         used.into_iter().filter_map(shown).collect()
     }

@@ -21,9 +21,13 @@ pub struct Place {
 impl Place {
     /// The line on which the stretch starts, from 1.
     pub fn line(&self) -> usize {
-        let before = &self.file.inner().as_bytes()[..self.span.start];
-        memchr::memchr_iter(b'\n', before).count() + 1
+        line_at(self.file.inner(), self.span.start)
     }
+}
+
+/// The line, from 1, that holds this byte.
+pub fn line_at(text: &str, at: usize) -> usize {
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1
 }
 
 impl Display for Place {
@@ -101,6 +105,16 @@ impl Problem {
         }
         *related = related.drain(..).map(|other| other.masked(mask)).collect();
         self
+    }
+
+    /// The message and the advice, where only one line can be shown.
+    pub fn with_advice(&self) -> String {
+        self.advice().map_or_else(|| self.to_string(), |advice| format!("{self}; {advice}"))
+    }
+
+    /// The message and its place, where only one line can be shown.
+    pub fn with_place(&self) -> String {
+        self.place().map_or_else(|| self.to_string(), |place| format!("{self} ({place})"))
     }
 
     pub fn message(&self) -> &str {

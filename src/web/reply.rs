@@ -42,10 +42,9 @@ impl Refusal {
 
 impl From<Problem> for Refusal {
     fn from(problem: Problem) -> Self {
-        let place = problem.place().map(|place| format!(" ({place})")).unwrap_or_default();
         Self {
             status: StatusCode::INTERNAL_SERVER_ERROR,
-            error: format!("{problem}{place}"),
+            error: problem.with_place(),
             advice: problem.advice().map(String::from),
         }
     }

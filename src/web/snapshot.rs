@@ -69,7 +69,7 @@ struct Latest {
 
 impl Mark {
     fn now() -> Self {
-        let runs: Vec<_> = live::builds().0.iter().map(|build| build.run).collect();
+        let runs: Vec<_> = live::running().iter().map(|build| build.run).collect();
         let progress = runs.iter().filter_map(|run| beacon::progress(*run));
         let generation = State::open(Access::Read).and_then(|state| state.generation());
         Self {

@@ -111,9 +111,7 @@ impl Caller {
 
     fn run(&self, call: &Call, hook: &str, json: &[u8]) -> Result<(), String> {
         let Some(launch) = &call.launch else { return Ok(()) };
-        let written = call.lists.iter().try_for_each(|(file, text)| std::fs::write(file, text));
-        let ran = written.map(|()| self.processes.capture(launch, json));
-        call.lists.iter().for_each(|(file, _)| drop(std::fs::remove_file(file)));
+        let ran = self.processes.capture_with(&call.lists, launch, json);
         let (exit, output) = ran.map_err(|error| error.to_string())?;
         let output = self.mask.text(&String::from_utf8_lossy(&output)).into_owned();
         let say = |line: &str| {

@@ -18,7 +18,7 @@ use crate::run::process::Launch;
 use crate::survey::event::{Failure, Tally};
 use crate::survey::launch;
 use crate::survey::project::Project;
-use crate::text::problem::{Problem, Result};
+use crate::text::problem::Result;
 use crate::text::shell::Script;
 
 /// A hook's script is stopped after this long, so that it cannot hold up a schedule for ever.
@@ -72,13 +72,6 @@ impl News {
     }
 }
 
-pub fn in_one_line(problem: &Problem) -> String {
-    match problem.place() {
-        Some(place) => format!("{problem} ({place})"),
-        None => problem.to_string(),
-    }
-}
-
 /// Fills in hooks that stand at top level or in a schedule.
 pub fn of_build(project: &Project, hooks: &[Hook]) -> Vec<(HookEvent, Call)> {
     let scope = project.rules.scope(project.rules.top(), &[]);
@@ -102,7 +95,7 @@ impl Call {
         }
         let scope = io.as_ref().map_or(scope, |io| scope.with(io));
         let call = Self::fill(hook, scope, &scratch).unwrap_or_else(|problem| Self {
-            fault: Some(in_one_line(&problem)),
+            fault: Some(problem.with_place()),
             ..Self::default()
         });
         let lists = io.map(|io| io.lists.take()).unwrap_or_default();

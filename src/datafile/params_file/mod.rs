@@ -14,7 +14,7 @@ use miette::NamedSource;
 use super::model::Kind;
 use super::source::{self, Limit};
 use super::value;
-use crate::text::problem::{Place, Problem, Result};
+use crate::text::problem::{Place, Problem, Result, line_at};
 
 const LIMIT: Limit = Limit(16 << 20, "16 MiB");
 const DEEPEST: usize = 32;
@@ -85,7 +85,7 @@ pub fn entries(path: &str) -> Result<Vec<Entry>> {
         let at = file.inner().floor_char_boundary(at);
         let place = Place { file: file.clone(), span: at..at };
         let problem = Problem::new(format!("{place}: {cause}")).at(&place, "here");
-        match file.inner().find('\u{A0}').map(|at| source::line_at(file.inner(), at)) {
+        match file.inner().find('\u{A0}').map(|at| line_at(file.inner(), at)) {
             Some(line) => problem.advise(format!("line {line} has a no-break space: retype it")),
             None => problem,
         }

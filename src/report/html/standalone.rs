@@ -70,9 +70,8 @@ impl Report {
             after.timeline = Timeline::of(state, run.id, span, &[])?;
         }
         for param in &project.rules.file.params {
-            let Ok(items) = &param.value else { continue };
-            let items: Vec<_> = items.iter().map(|item| crate::text::date::plain(item)).collect();
-            let pair = (param.name.clone(), project.masked(&items.join(",")));
+            let Some(value) = param.shown() else { continue };
+            let pair = (param.name.clone(), project.masked(&value));
             after.params.extend((!after.params.contains(&pair)).then_some(pair));
         }
         let mut planner = Planner::new(&project, &request)?;
@@ -134,9 +133,8 @@ impl Report {
         unseen: Option<&Problem>,
     ) -> Account {
         let Summary { run, seconds, rules, ending, .. } = &self.summary;
-        let ending = serde_json::to_value(ending).unwrap_or_default();
-        let ending =
-            if problem.is_some() { "refused" } else { ending.as_str().unwrap_or_default() };
+
+        let ending = if problem.is_some() { "refused" } else { ending.word() };
         let sentence = match (problem, run) {
             (Some(problem), _) => format!("Could not build: {}.", problem.message()),
             (None, None) => "Everything was up to date, so nothing ran.".into(),

@@ -58,10 +58,6 @@ fn file_digest(disk: &Disk, file: &str) -> Result<Option<String>> {
     Ok(disk.look(&path::normalize(file), Role::Input)?.map(|seen| seen.digest.hex()))
 }
 
-fn in_words(problem: &Problem) -> String {
-    problem.advice().map_or_else(|| problem.to_string(), |advice| format!("{problem}; {advice}"))
-}
-
 impl Images {
     /// The digest by which jobs are judged. It pulls nothing and writes nothing.
     pub fn digest(&self, name: &str, disk: &Disk) -> Result<String> {
@@ -96,7 +92,8 @@ impl Images {
         let pulled = pull(name).and_then(|()| {
             find(name, disk)?.ok_or_else(|| Problem::new("the engine does not have it afterwards"))
         });
-        let failed = |problem| format!("cannot pull the image {name}: {}", in_words(&problem));
+        let failed =
+            |problem: Problem| format!("cannot pull the image {name}: {}", problem.with_advice());
         self.with(name, disk, |known| known.here = pulled.map(Some).map_err(failed));
     }
 
@@ -114,7 +111,7 @@ impl Images {
 
     fn with<T>(&self, name: &str, disk: &Disk, act: impl FnOnce(&mut Known) -> T) -> T {
         act(lock(&self.0).entry(name.into()).or_insert_with(|| Known {
-            here: find(name, disk).map_err(|problem| in_words(&problem)),
+            here: find(name, disk).map_err(|problem| problem.with_advice()),
             last: fs::read_to_string(own_file(name, "digest")).ok(),
         }))
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 
 use super::{GRACE, Group};
+use crate::files::pool::lock;
 
 #[derive(Default)]
 pub struct Control {
@@ -34,7 +35,7 @@ impl State {
 
 impl Control {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// Waits out a pause, and says whether a job may start.

@@ -5,9 +5,11 @@ use std::env;
 use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rustix::fs::{Access, access};
+
+use crate::files::pool::lock;
 
 pub struct Environment {
     /// `NAME=value`, with the length of the name.
@@ -66,7 +68,7 @@ impl Environment {
         let (Some(found), None) = (&self.found, own_path) else {
             return self.search(name, own_path.map_or(&self.path, OsStr::new));
         };
-        let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = lock(found);
         if !found.contains_key(name) {
             found.insert(name.to_owned(), self.search(name, &self.path)?);
         }

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -125,6 +126,21 @@ impl Processes {
     /// Runs a probe or hook and returns its standard output, unmasked. More than 16 MiB is a failure.
     pub fn capture(&self, launch: &Launch, stdin: &[u8]) -> (Exit, Vec<u8>) {
         self.run(launch, Some(stdin), Output::new(&self.mask, "", &mut Unwatched))
+    }
+
+    /// The same, with these `{input:list}` files in place while it runs.
+    pub fn capture_with(
+        &self,
+        lists: &[(String, String)],
+        launch: &Launch,
+        stdin: &[u8],
+    ) -> io::Result<(Exit, Vec<u8>)> {
+        let written = lists.iter().try_for_each(|(file, text)| fs::write(file, text));
+        let captured = written.map(|()| self.capture(launch, stdin));
+        for (file, _) in lists {
+            let _ = fs::remove_file(file);
+        }
+        captured
     }
 
     fn run(&self, launch: &Launch, stdin: Option<&[u8]>, mut output: Output) -> (Exit, Vec<u8>) {

@@ -56,7 +56,7 @@ pub struct PastFailure {
 
 pub fn live() -> Vec<Live> {
     let live = |run| Live { run, progress: beacon::progress(run).unwrap_or_default() };
-    live::builds().0.iter().map(|build| live(build.run)).collect()
+    live::running().iter().map(|build| live(build.run)).collect()
 }
 
 pub fn of(app: &App, snapshot: &Snapshot) -> Reply<Now> {
