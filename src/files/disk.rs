@@ -28,8 +28,8 @@ pub type Known = [u8; Stamp::BYTES + 33];
 pub trait Memory: Send + Sync {
     fn recall(&self, path: &str, stamp: &Stamp) -> Option<Known>;
 
-    /// A hint that about this many files will be recalled.
-    fn expect(&self, files: usize);
+    /// A hint that about this many files will be recalled, and this many jobs.
+    fn expect(&self, files: usize, jobs: usize);
 }
 
 /// The memory of a process that has no state.
@@ -40,7 +40,7 @@ impl Memory for Forgetful {
         None
     }
 
-    fn expect(&self, _: usize) {}
+    fn expect(&self, _: usize, _: usize) {}
 }
 
 /// An input is read through its links. An output that is a link is its text.
@@ -151,8 +151,13 @@ impl Disk {
         self.remote.as_deref().ok_or_else(absent)
     }
 
+    /// A hint that about this many files will be looked at, and their jobs judged.
     pub fn expect(&self, files: usize) {
-        self.memory.expect(files);
+        self.memory.expect(files, files);
+    }
+
+    pub fn expect_files(&self, files: usize) {
+        self.memory.expect(files, 0);
     }
 
     /// The file, folder or remote object at a path; none if nothing is there.

@@ -42,7 +42,7 @@ pub(super) fn look(
             entries.push((entry.file_type().is_dir(), entry.into_path().into_os_string()));
         }
         if entries.len() % 1024 == 1023 {
-            disk.expect(entries.len());
+            disk.expect_files(entries.len());
         }
     }
     entries.sort_unstable_by(|a, b| a.1.as_bytes().cmp(b.1.as_bytes()));

@@ -4,15 +4,20 @@ use std::hash::BuildHasher;
 use std::os::fd::{AsFd, OwnedFd};
 
 use foldhash::quality::FixedState;
+use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
+use super::pool;
 use super::stamp::{Stamp, Status};
 
 /// One byte that says how the path was looked at, and a hash of the answer. The hash is equal
 /// only within one build of datamake. The default says nothing of its path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Mark(pub [u8; 8]);
+
+/// One thread checks so many marks at a time.
+pub const BATCH: usize = 128;
 
 const TAKEN: u8 = 1;
 const FOLLOWED: u8 = 2;
@@ -76,6 +81,9 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn holds(&mut self, path: &'a [u8], mark: Mark) -> bool {
+        if !mark.is_taken() || mark.is_unsure() {
+            return false;
+        }
         let (folder, name) = path.split_at(memchr::memrchr(b'/', path).map_or(0, |at| at + 1));
         if folder != self.last {
             (self.last, self.open) = (folder, None);
@@ -85,8 +93,23 @@ impl<'a> Checker<'a> {
         }
         let (within, name) = self.open.as_ref().map_or((CWD, path), |open| (open.as_fd(), name));
         let flags = if mark.has(FOLLOWED) { AtFlags::empty() } else { AtFlags::SYMLINK_NOFOLLOW };
-        !mark.is_unsure()
-            && Status::found(rustix::fs::statat(within, name, flags))
-                .is_ok_and(|status| mark.with(status.map(|status| status.stamp)) == mark)
+        Status::found(rustix::fs::statat(within, name, flags))
+            .is_ok_and(|status| mark.with(status.map(|status| status.stamp)) == mark)
     }
+}
+
+/// Which of so many paths have no mark that holds.
+pub fn failing<'a>(count: usize, marked: impl Fn(usize) -> (&'a str, Mark) + Sync) -> Vec<usize> {
+    let batch = |number: usize| {
+        let mut checker = Checker::default();
+        let fails = |at: &usize| {
+            let (path, mark) = marked(*at);
+            !checker.holds(path.as_bytes(), mark)
+        };
+        (number * BATCH..count.min((number + 1) * BATCH)).filter(fails).collect::<Vec<_>>()
+    };
+    if count <= BATCH {
+        return batch(0);
+    }
+    pool::compute(|| (0..count.div_ceil(BATCH)).into_par_iter().flat_map_iter(batch).collect())
 }

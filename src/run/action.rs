@@ -10,6 +10,7 @@ use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
 use crate::files::disk::Seen;
 use crate::files::layout;
+use crate::files::mark::Mark;
 use crate::state::record::{Digests, Produced};
 use crate::state::store::Version;
 use crate::text::path;
@@ -28,6 +29,9 @@ pub struct Action {
     /// What datamake last put at those paths, and the side files that it left with them.
     pub previous: Vec<Previous>,
     pub inputs: Digests,
+    /// By input, where one is known: while it holds, the input has its digest.
+    #[serde(skip)]
+    pub marks: Vec<Mark>,
     /// The digests of the inputs are old enough to be worth checking before the start.
     pub check_first: bool,
     /// Remote inputs that have no version are downloaded again.

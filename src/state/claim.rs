@@ -38,7 +38,7 @@ impl Claim {
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        self.marks.iter().flat_map(|mark| mark.to_le_bytes()).collect()
+        self.marks.iter().map(|mark| mark.to_le_bytes()).collect::<Vec<_>>().into_flattened()
     }
 
     /// Whether either claim writes what the other reads or writes.

@@ -19,9 +19,9 @@ impl Memory for State {
         self.files.get(self, path, |known| Ok(known.try_into().ok())).ok()??
     }
 
-    fn expect(&self, files: usize) {
+    fn expect(&self, files: usize, jobs: usize) {
         self.files.expect(self, files);
-        self.jobs.expect(self, files);
+        self.jobs.expect(self, jobs);
     }
 }
 

@@ -172,7 +172,9 @@ impl Planner<'_> {
                 .replace(&path::join(path::split(path::split(&staged.written_at).0).1, ""), "");
         }
         for file in graph.inputs(job).filter(|file| !graph.paths.get(*file).starts_with(TASK)) {
-            action.inputs.push((graph.paths.get(file).to_owned(), self.sight(file)?.digest));
+            let sight = self.sight(file)?;
+            action.inputs.push((graph.paths.get(file).to_owned(), sight.digest));
+            action.marks.push(sight.mark);
         }
         action.implied = stale
             .implied

@@ -8,16 +8,13 @@ use rayon::prelude::{IndexedParallelIterator, ParallelIterator, ParallelSlice};
 use super::part::Part;
 use super::{Seal, Shape, Verdicts, loaded, question};
 use crate::datafile;
-use crate::files::mark::{Checker, Mark};
+use crate::files::mark::{BATCH, Checker, Mark};
 use crate::files::paths::{FileId, Paths, Strings};
 use crate::files::witness::Witness;
 use crate::state::{Access, State, live};
 use crate::survey::describe::variable_digest;
 use crate::survey::event::Summary;
 use crate::survey::request::Request;
-
-/// One thread checks so many files at a time.
-const BATCH: usize = 256;
 
 pub(crate) enum Checked {
     Idle(Summary),
@@ -53,11 +50,7 @@ fn try_check(request: &Request, witness: &Witness) -> Option<Checked> {
     if !is_asked_again {
         return None;
     }
-    let (running, dead) = live::builds();
-    let state = State::open(Access::Read).ok().filter(State::is_stored)?;
-    if !running.is_empty() || !dead.is_empty() || state.generation().ok()? != seal.generation {
-        return None;
-    }
+
     let paths: Strings = Part::Paths.read(Some(seal.paths))?;
     let mut testimony = std::mem::take(&mut seal.testimony);
     let scan = Scan {
@@ -67,15 +60,15 @@ fn try_check(request: &Request, witness: &Witness) -> Option<Checked> {
         is_loading: false.into(),
         survey: OnceLock::new(),
     };
-    let (holds, changed) = rayon::join(
+    let (state, changed) = rayon::join(
         || {
-            let holds = testimony.holds(witness);
-            scan.is_off.fetch_or(!holds, Relaxed);
-            holds
+            let state = state_at(seal.generation).filter(|_| testimony.holds(witness));
+            scan.is_off.fetch_or(state.is_none(), Relaxed);
+            state
         },
         || scan.changed(),
     );
-    let changed = changed.filter(|_| holds)?;
+    let (state, changed) = state.zip(changed)?;
     if !changed.is_empty() || seal.idle.is_none() {
         scan.load();
         let survey = scan.survey.into_inner()?;
@@ -91,6 +84,14 @@ fn try_check(request: &Request, witness: &Witness) -> Option<Checked> {
         Part::Main.write(&seal);
     }
     seal.idle.map(Checked::Idle)
+}
+
+/// The state, if no build has begun or ended since it had this generation.
+fn state_at(generation: u64) -> Option<State> {
+    let (running, dead) = live::builds();
+    let state = State::open(Access::Read).ok().filter(State::is_stored)?;
+    (running.is_empty() && dead.is_empty() && state.generation().ok()? == generation)
+        .then_some(state)
 }
 
 /// The check of the sources and outputs.

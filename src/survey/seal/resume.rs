@@ -74,6 +74,7 @@ impl<'a> Planner<'a> {
                 _ => sources.push(file),
             }
         }
+        self.project.rules.disk.expect_files(sources.len());
         let mut edited = vec![false; self.sights.len()];
         for (file, now) in sources.iter().zip(pool::map(&sources, |file| self.source(*file).ok())) {
             let now = now.filter(|now| now.mark.is_taken())?;
