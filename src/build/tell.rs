@@ -3,7 +3,10 @@
 use super::driver::{Driver, TICK};
 use crate::files::pool::lock;
 use crate::survey::event::{Event, Progress, Running};
+use crate::survey::meter;
 use crate::text::problem::Result;
+
+const MOST_TRANSFERS: usize = 4;
 
 impl Driver<'_, '_> {
     pub(super) fn show_progress(&mut self) {
@@ -21,7 +24,12 @@ impl Driver<'_, '_> {
             last_line: lock(&flight.last_line).clone(),
         });
         let seconds_left = self.estimates.seconds_left(self.slots.max(self.away.running()), spent);
+        let mut transfers = meter::under_way(MOST_TRANSFERS);
+        for transfer in &mut transfers {
+            transfer.file = self.planner.project.masked(&transfer.file);
+        }
         let progress = Progress {
+            transfers,
             running: shown.collect(),
             running_count: running.len(),
             seconds_left,

@@ -101,6 +101,8 @@ pub struct Progress {
     pub running_count: usize,
     /// Uploads to the shared cache that have not ended.
     pub uploads: usize,
+    /// The oldest downloads of remote inputs, and uploads of outputs.
+    pub transfers: Vec<Transfer>,
     /// The first input with `wait=` that has yet to appear.
     pub awaited: Option<String>,
 }
@@ -111,6 +113,24 @@ pub struct Running {
     pub job: String,
     pub seconds: f64,
     pub last_line: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "web", derive(utoipa::ToSchema))]
+pub struct Transfer {
+    pub direction: Direction,
+    pub file: String,
+    /// How many have passed, of `size` if that is known.
+    pub bytes: u64,
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "web", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Download,
+    Upload,
 }
 
 /// Where a restored result came from.

@@ -15,6 +15,7 @@ pub(crate) mod judge;
 pub(crate) mod later;
 pub(crate) mod launch;
 pub mod lock;
+pub mod meter;
 pub(crate) mod needs;
 pub mod planner;
 pub(crate) mod probe;

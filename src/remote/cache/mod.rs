@@ -19,6 +19,8 @@ use crate::files::digest::Digest;
 use crate::files::pool::{self, lock};
 use crate::run::cache::{Cache, Kind};
 use crate::run::entry::{Blob, Entry, Key};
+use crate::survey::event::Direction;
+use crate::survey::meter::Metered;
 use crate::text::path;
 use crate::text::problem::{Problem, Result};
 
@@ -108,7 +110,8 @@ impl Shared {
         {
             return Some(false);
         }
-        let mut from = Checked::new(File::open(file).ok()?, blob.size, Some(blob.digest));
+        let from = Metered::new(File::open(file).ok()?, Direction::Upload, file, Some(blob.size));
+        let mut from = Checked::new(from, blob.size, Some(blob.digest));
         let sent = self.health.attempt(Way::Write, || {
             match self.blobs.write(&name, blob.size, &mut from) {
                 Err(_) if from.is_wrong || from.local_error.is_some() => Ok(None),

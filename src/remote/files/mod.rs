@@ -17,6 +17,8 @@ use crate::files::digest::Digest;
 use crate::files::listing::Kind;
 use crate::files::pool::{self, lock};
 use crate::files::remote::Remote;
+use crate::survey::event::Direction;
+use crate::survey::meter::Metered;
 use crate::survey::signals;
 use crate::text::path;
 use crate::text::problem::{Problem, Result};
@@ -102,10 +104,13 @@ impl Files {
         loop {
             tries += 1;
             let mut part = copy.begin()?;
+            let mut to =
+                Metered::new(&mut part.file, Direction::Download, path::public(url), expected.size);
             let got = match path::is_web(url) {
-                true => web::download(url, &mut part.file),
-                false => self.objects.download(url, expected, &mut part.file),
+                true => web::download(url, &mut to),
+                false => self.objects.download(url, expected, &mut to),
             };
+            drop(to);
             if got.is_err() && (tries == TRIES || signals::received().is_some()) {
                 return got.map(|_| Digest::NONE);
             }
@@ -179,9 +184,10 @@ impl Remote for Files {
     fn put(&self, file: &str, url: &str) -> Result<Digest> {
         self.with("upload", url, |known| {
             let unreadable = |error: io::Error| Problem::new(error.to_string());
-            let mut from = File::open(file).map_err(unreadable)?;
-            let version =
-                self.objects.upload(url, from.metadata().map_err(unreadable)?.len(), &mut from)?;
+            let from = File::open(file).map_err(unreadable)?;
+            let size = from.metadata().map_err(unreadable)?.len();
+            let mut from = Metered::new(from, Direction::Upload, path::public(url), Some(size));
+            let version = self.objects.upload(url, size, &mut from)?;
             let digest = version.digest().unwrap_or_default();
             known.present = Some((version, digest));
             // Without the copy, the next job merely downloads it.

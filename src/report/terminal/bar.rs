@@ -5,7 +5,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::paint;
 use crate::report::words::{count, number, one_line, seconds, tally};
-use crate::survey::event::Progress;
+use crate::survey::event::{Direction, Progress, Transfer};
+use crate::text::units::show_size;
 
 const BAR_WIDTH: usize = 20;
 const MOST_JOBS: usize = 12;
@@ -39,11 +40,24 @@ pub fn headline(progress: &Progress) -> String {
     text
 }
 
+/// `downloading 12 MiB of 1.5 GiB: s3://lake/big.csv`.
+pub fn transfer(Transfer { direction, file, bytes, size }: &Transfer) -> String {
+    let verb = match direction {
+        Direction::Download => "downloading",
+        Direction::Upload => "uploading",
+    };
+    let whole = size.map(|size| format!(" of {}", show_size(size))).unwrap_or_default();
+    format!("{verb} {}{whole}: {}", show_size(*bytes), one_line(file))
+}
+
 /// Fits the window, since lines that wrap or scroll off its top cannot be redrawn.
 pub fn message(progress: &Progress, rows: usize, columns: usize) -> String {
     let fit = |text: &str, width: usize| truncate_str(text, width.max(1), "…").into_owned();
     let mut lines = vec![fit(&headline(progress), columns.saturating_sub(BAR_WIDTH + 2))];
-    let shown = progress.running.len().min(MOST_JOBS).min(rows.saturating_sub(3));
+    for one in progress.transfers.iter().take(rows / 4) {
+        lines.push(fit(&format!("{:8} {}", "", transfer(one)), columns.saturating_sub(1)));
+    }
+    let shown = progress.running.len().min(MOST_JOBS).min(rows.saturating_sub(2 + lines.len()));
     let running = &progress.running[..shown];
     let widest = running.iter().map(|running| measure_text_width(&running.job)).max();
     let width = widest.unwrap_or(0).min(columns / 2).max(1);

@@ -171,6 +171,9 @@ impl Terminal {
             if let Some(longest) = progress.running.first() {
                 text += &format!("; {} has run for {}", longest.job, seconds(longest.seconds));
             }
+            if let Some(oldest) = progress.transfers.first() {
+                text += &format!("; {}", bar::transfer(oldest));
+            }
             self.say("progress", Style::new().cyan(), &text);
         }
     }

@@ -8,6 +8,7 @@ use signal_hook::low_level::signal_name;
 use crate::text::path;
 
 const LONGEST: usize = 240;
+const NOT_FOUND: &str = " (command not found)";
 
 /// The status as bash would give it.
 pub fn code(status: ExitStatus) -> i32 {
@@ -29,13 +30,23 @@ pub fn of_code(command: Option<&str>, code: i32) -> String {
                 .into()
         }
         126 => " (cannot be executed)".into(),
-        127 => " (command not found)".into(),
+        127 => NOT_FOUND.into(),
         129.. if signal_name(code - 128).is_some() => {
             format!(", which stands for {}", name(code - 128))
         }
         _ => String::new(),
     };
     format!("{} exited with status {code}{meaning}", subject(command))
+}
+
+/// Bash gives the status of a missing command for an unset variable too.
+pub fn in_view_of(cause: String, tail: &[String]) -> String {
+    match cause.strip_suffix(NOT_FOUND) {
+        Some(cause) if tail.last().is_some_and(|line| line.ends_with(": unbound variable")) => {
+            format!("{cause} (a variable is not set; for a plain `$`, use single quotes)")
+        }
+        _ => cause,
+    }
 }
 
 fn subject(command: Option<&str>) -> String {

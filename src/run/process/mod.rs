@@ -22,6 +22,7 @@ mod contained;
 mod control;
 mod environment;
 mod group;
+mod memory;
 mod output;
 mod spawn;
 mod start;
@@ -67,7 +68,7 @@ pub struct Exit {
     /// Whether the log was written.
     pub logged: bool,
     pub cpu: Duration,
-    /// In bytes, of the largest process. Linux counts no less than datamake's own size.
+    /// In bytes, of the largest process. 0 if the job was too small and too quick to measure.
     pub peak_memory: u64,
 }
 
@@ -165,7 +166,10 @@ impl Processes {
         exit.end = match result.and(logged) {
             _ if self.control.is_stopped() => End::Stopped,
             Ok(_) => End::Success,
-            Err(cause) => End::Failed(cause::shorten(&printable(&self.mask.text(&cause)))),
+            Err(cause) => {
+                let cause = cause::in_view_of(cause, &exit.tail);
+                End::Failed(cause::shorten(&printable(&self.mask.text(&cause))))
+            }
         };
         (exit, captured)
     }

@@ -13,6 +13,7 @@ use rustix::process::{Pid, Signal};
 use smallvec::SmallVec;
 
 use super::control::Control;
+use super::memory::Gauge;
 use super::output::Output;
 use super::start::Started;
 use super::{GRACE, Group, Launch, spawn};
@@ -49,6 +50,7 @@ pub struct Watch<'a, 'b> {
     last_sign: Instant,
     kill_at: Option<Instant>,
     touched: Option<SystemTime>,
+    gauge: Gauge,
     outcome: Outcome,
 }
 
@@ -69,6 +71,7 @@ impl<'a, 'b> Watch<'a, 'b> {
             last_sign: began,
             kill_at: None,
             touched: None,
+            gauge: Gauge::new(),
             outcome,
         }
     }
@@ -78,9 +81,11 @@ impl<'a, 'b> Watch<'a, 'b> {
         let group = self.job.group;
         self.control.enter(group);
         self.output.watcher.started(group);
-        for child in std::mem::take(&mut self.job.children) {
-            self.wait_for(child);
+        let children = std::mem::take(&mut self.job.children);
+        for (index, child) in children.iter().enumerate() {
+            self.wait_for(*child, &children[index..]);
         }
+        self.outcome.peak_memory = self.gauge.peak;
         if group.is_alive() {
             self.end_strays(group);
         }
@@ -94,13 +99,13 @@ impl<'a, 'b> Watch<'a, 'b> {
         self.outcome
     }
 
-    fn wait_for(&mut self, child: Pid) {
+    fn wait_for(&mut self, child: Pid, uncollected: &[Pid]) {
         let notice = spawn::end_notice(child);
         let mut nap = Duration::ZERO;
         loop {
             // With no notice to wait for, look again soon after each sign, and then less often.
             let limit = if notice.is_some() { LONGEST_WAIT } else { nap };
-            let wait = self.mind_the_time().min(limit);
+            let wait = self.mind_the_time().min(limit).min(self.gauge.look(uncollected));
             let (printed, ended) = self.read(notice.as_ref(), wait);
             nap = if printed {
                 Duration::ZERO
@@ -115,7 +120,7 @@ impl<'a, 'b> Watch<'a, 'b> {
                 Ok(Some(collected)) => {
                     self.outcome.statuses.push(collected.status);
                     self.outcome.cpu += collected.cpu;
-                    self.outcome.peak_memory = self.outcome.peak_memory.max(collected.peak_memory);
+                    self.gauge.collect(collected.peak_memory);
                 }
                 Err(error) => self.interrupt(format!("its exit status was lost: {error}")),
             }

@@ -157,3 +157,22 @@ fn a_signal_stops_a_download_and_fails_no_job() {
     build.stop(Signal::TERM).exits(143).never_says("job_failed");
     assert!(p.tree(".datamake/remote").is_empty());
 }
+
+#[test]
+fn progress_names_a_download_and_an_upload_with_their_sizes() {
+    let web = Web::new(|head| match head.starts_with("GET") {
+        true => hang(),
+        false => answer(200, "ETag: \"1\"", "12345"),
+    });
+    let p = reader(&web, "a.csv", "");
+    let mut build = p.build_call("").start();
+    let download = format!(r#""download","file":"{}/a.csv","bytes":0,"size":5"#, web.url);
+    build.wait_for_text(&download);
+    build.stop(Signal::TERM);
+
+    let store = Web::new(|head| if head.starts_with("PUT") { hang() } else { answer(404, "", "") });
+    let p = aim(rule(r#"run "head -c 2000000 /dev/zero > {output}""#), &store.url);
+    let mut build = p.build_call("--cache s3://bucket/cache").start();
+    build.wait_for_text(r#""upload","file":"out.txt","bytes":2000000,"size":2000000"#);
+    build.stop(Signal::TERM);
+}
