@@ -155,9 +155,12 @@ impl Driver<'_, '_> {
             Err(_) if left.is_zero() && wait.optional => graph.look_again(gate, true),
             Err(problem) if left.is_zero() => {
                 let late = Problem::new(format!("{} did not appear within {patience}", wait.what));
-                Err(late
-                    .advise("build again once it is there, or give it a longer `wait=`")
-                    .with([problem]))
+                let late = late.advise("build again once it is there, or give it a longer `wait=`");
+                Err(match problem.place() {
+                    Some(place) if !is_remote => late.at(place, "waited for here"),
+                    // It says whether the server could be reached.
+                    _ => late.with([problem]),
+                })
             }
             // A server that cannot be reached now may be back in time.
             _ => {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand};
 
 use super::{
@@ -87,6 +88,22 @@ pub enum Command {
     /// Print the script that completes commands, goals and parameters
     #[command(after_help = examples::COMPLETIONS)]
     Completions(completions::Args),
+}
+
+/// Exits if the command line is wrong, or asks for help.
+pub fn parse(words: Vec<OsString>) -> Cli {
+    Cli::try_parse_from(command_first(words)).unwrap_or_else(|mut error| {
+        // An option that resembles none of ours is more likely a parameter than a file's name.
+        if error.kind() == ErrorKind::UnknownArgument
+            && error.get(ContextKind::SuggestedArg).is_none()
+            && let Some(ContextValue::String(option)) = error.get(ContextKind::InvalidArg)
+            && let Some(name) = option.strip_prefix("--")
+        {
+            let tip = format!("if it is a parameter, write '--param {name}=VALUE'");
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        error.exit()
+    })
 }
 
 /// Moves a command's name in front of the options before it: `-C dir status` is `status -C dir`.

@@ -30,7 +30,7 @@ mod why;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use self::command::{Cli, Command};
 use crate::cluster::node;
@@ -60,7 +60,7 @@ pub fn main() -> ExitCode {
         return node::main(&ticket.to_string_lossy());
     }
     completions::answer(&words);
-    let cli = Cli::parse_from(command::command_first(words));
+    let cli = command::parse(words);
     let exit = run(cli.command.unwrap_or(Command::Build(cli.build))).unwrap_or_else(|problem| {
         output::complain(&problem);
         Exit::Refused

@@ -69,4 +69,8 @@ pub fn complain(problem: &Problem) {
         text = format!("error: {problem}\n");
     }
     let _ = io::stderr().write_all(text.as_bytes());
+    for other in problem.others() {
+        say("");
+        complain(other);
+    }
 }

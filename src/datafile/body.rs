@@ -241,6 +241,15 @@ impl<'d> Scope<'_, 'd> {
             if common && self.rule.outputs.iter().any(own) {
                 continue;
             }
+            let mut outputs = self.rule.outputs.iter().map(|output| &output.node.path);
+            if let Some(output) = outputs.find(|output| output.template.source.contains('*'))
+                && value.text.contains('*')
+                && !common
+            {
+                return Err(Problem::new("an output is never a glob")
+                    .at(&output.place, "this would be one file with a `*` in its name")
+                    .advise("for one job a file, write `{name}` in place of each `*`"));
+            }
             let name = node.prop("as").map(|name| name.text.clone());
             let (exclude, wait) = (exclude.clone(), wait.clone());
             let node = Input { path, name, optional, exclude, wait, common };

@@ -129,7 +129,11 @@ fn start_params<'d>(
         faults.keep(schedules.get(name).ok_or_else(|| unknown().suggest(name, schedules.names())))
     });
     let zone = active.and_then(|node| faults.keep(schedule::timezone(node))?).or(zone.cloned());
-    let mut params = Params::new(settings, Session::new(settings, zone.clone()));
+    let mut session = Session::new(settings, zone.clone());
+    if faults.keep(session.stamp()).is_none() {
+        session.fall_back();
+    }
+    let mut params = Params::new(settings, session);
     params.set.extend(active.into_iter().flat_map(schedule::set).map(|p| (&*p.name, &p.value)));
     (params, zone)
 }

@@ -240,7 +240,7 @@ impl<'d> Params<'d> {
 
     fn settled(&mut self, rule: Option<usize>, name: &str, place: &Place) -> Result<&Param> {
         let Some(index) = self.find(rule, name, place)? else {
-            let problem = placeholder::unknown(name, self.names(rule));
+            let problem = placeholder::unknown(name, self.names(rule), None);
             return Err(problem.at(place, "only parameters can stand here"));
         };
         self.settle(index).map_err(|problem| problem.or_at(place, "here"))?;

@@ -257,7 +257,11 @@ impl<'a, 'd> Scope<'a, 'd> {
             .chain(self.top.wildcards.names().map(|name| -> &str { name }))
             .chain(self.rule.wildcards.iter().map(|wildcard| wildcard.name.as_str()))
             .chain(recipe.into_iter().flat_map(recipe::params).map(|node| &*node.args[0].text));
-        placeholder::unknown(name, known)
+        let has_sheet = |name: &&str| {
+            self.declaration(name).is_some_and(|(node, _)| node.prop("sheet").is_some())
+        };
+        let row = self.rule.wildcards.iter().map(|wildcard| &*wildcard.name).find(has_sheet);
+        placeholder::unknown(name, known, row)
     }
 
     /// Checks what no node has asked for yet, and gives the rule.

@@ -1,5 +1,6 @@
 //! The session time of a build, and the values that stand for it and its neighbours.
 
+use jiff::civil::Date;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
@@ -43,6 +44,11 @@ impl<'a> Session<'a> {
                 .context(|| "cannot find today's midnight")?,
         };
         Ok(self.time.insert(time).clone())
+    }
+
+    /// Stands in for a time that has been refused, so that its uses are not reported too.
+    pub fn fall_back(&mut self) {
+        self.time = TimeZone::UTC.to_zoned_datetime(Date::default().into()).ok();
     }
 
     /// The value of one of [`NAMES`].

@@ -155,7 +155,7 @@ impl Graph<'_> {
             return Ok(files);
         }
         if origin == Origin::Leftover {
-            return Err(self.unavailable(file));
+            return Err(self.unavailable(file, None));
         }
         let problem = Problem::new(format!("no target or task matches `{text}`"));
         Err(match self.why_not(self.paths.get(file)) {
@@ -163,6 +163,11 @@ impl Graph<'_> {
             None if text.contains('=') && !text.contains('/') => {
                 problem.advise(format!("to set a parameter, write `--param {text}`"))
             }
+            None if matches!(text, "all" | "run" | "make") => problem.advise(
+                "`datamake` alone builds the default goals, and `datamake GOAL` one file or task",
+            ),
+            None if self.rules.file.schedules.iter().any(|schedule| schedule.name == text) => problem
+                .advise(format!("it is a schedule: build a day of it with `datamake schedule backfill {text} DATE`")),
             None if matches!(text, "tick" | "backfill" | "skip" | "pause" | "resume") => {
                 problem.advise(format!("the command is `datamake schedule {text}`"))
             }

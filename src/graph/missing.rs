@@ -5,11 +5,15 @@ use super::node::Origin;
 use super::resolve::Request;
 use super::scope::Scope;
 use super::{Graph, TASK, shown};
-use crate::datafile::rule::Text;
+use crate::datafile::model;
+use crate::datafile::rule::{Name, Text};
 use crate::files::moves;
 use crate::files::paths::FileId;
-use crate::text::problem::Problem;
+use crate::text::problem::{Problem, nearest};
+use crate::text::template::Hole;
 use crate::text::{glob, path};
+
+const SUPPLY: &str = "create the file, add a target for it, or mark the input `optional=#true`";
 
 /// Another day's or sample's file is no spelling of this one.
 fn is_of_one_series(a: &str, b: &str) -> bool {
@@ -28,8 +32,22 @@ impl Graph<'_> {
         self.files_of(&Goal::Written(goal.clone())).err()
     }
 
+    pub(super) fn missing_input(&self, file: FileId, reader: Scope, input: &Text) -> Problem {
+        let problem = self.unavailable(file, Some(reader)).at(&input.place, "needed here");
+        let is_session = |hole: &Hole| {
+            matches!(reader.rule.names[hole.slot], Name::Param(index)
+                if self.rules.file.params[index].origin == model::Origin::Session)
+        };
+        match problem.advice() == Some(SUPPLY) && input.template.holes().any(is_session) {
+            true => problem.advise(
+                "supply the file, let the input `wait=` for it, or build another day with `--session DATE`",
+            ),
+            false => problem,
+        }
+    }
+
     /// Why a file cannot be an input or a goal.
-    pub(super) fn unavailable(&self, file: FileId) -> Problem {
+    pub(super) fn unavailable(&self, file: FileId, reader: Option<Scope>) -> Problem {
         let path = path::public(self.paths.get(file));
         let known = || {
             self.literals
@@ -63,12 +81,13 @@ impl Graph<'_> {
                 let problem = Problem::new(format!("{path} is missing, and no target can make it"));
                 let problem = match self.why_not(path).or_else(|| self.habit_in(path)) {
                     Some(why) => return problem.advise(why),
-                    None => problem.advise(
-                        "create the file, add a target for it, or mark the input `optional=#true`",
-                    ),
+                    None => problem.advise(SUPPLY),
                 };
+                let own = reader.and_then(|reader| self.products(reader).ok()).unwrap_or_default();
                 let names = siblings.chain(known().map(str::to_owned));
-                problem.suggest(path, names.filter(|name| !is_of_one_series(name, path)))
+                let names = names.filter(|name| own.iter().all(|(_, output)| output != name));
+                let near = nearest(path, names).filter(|name| !is_of_one_series(name, path));
+                problem.suggest(path, near)
             }
         }
     }
@@ -80,6 +99,18 @@ impl Graph<'_> {
             Some(format!("`input` names files; to run after the task, write `needs \"{path}\"`"))
         } else if path.starts_with('$') {
             Some("a variable is not expanded in a path: take the folder from a parameter".into())
+        } else if path.contains('\\') {
+            Some("separate folders with `/`".into())
+        } else if path::split(path).1.starts_with('%') {
+            Some(
+                "for Make's `%`, write a wildcard such as `{name}` in the output and the input"
+                    .into(),
+            )
+        } else if path.split_once('{').is_some_and(|(_, rest)| rest.contains(',')) {
+            Some(
+                "`{a,b}` works only in a glob, beside a `*` or `?`: give each path its own quotes"
+                    .into(),
+            )
         } else {
             let is_several = path.contains(' ') && path.split_whitespace().all(is_known);
             is_several.then(|| "give each path its own quotes".into())

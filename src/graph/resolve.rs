@@ -120,7 +120,7 @@ impl Graph<'_> {
             if present {
                 files.push(file);
             } else if !request.optional && self.search.gates.len() == gates {
-                return Err(self.unavailable(file).at(&request.text.place, "needed here"));
+                return Err(self.missing_input(file, scope, request.text));
             }
         }
         Ok(())
@@ -142,7 +142,7 @@ impl Graph<'_> {
             Origin::Unknown => Ok(false),
             Origin::Source => Ok(true),
             Origin::Made(job) | Origin::Inside(job) => Ok(self.passes(job)),
-            _ => Err(self.unavailable(file).at(&text.place, "read for this wildcard")),
+            _ => Err(self.unavailable(file, None).at(&text.place, "read for this wildcard")),
         }
     }
 

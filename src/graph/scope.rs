@@ -8,7 +8,7 @@ use crate::datafile::model::Origin;
 use crate::datafile::rule::{Condition, Name, Nodes, Rule, Text};
 use crate::text::problem::{Problem, Result};
 use crate::text::template::{Form, Hole, Part, Template};
-use crate::text::{date, path};
+use crate::text::{date, path, units};
 
 pub type Value = CompactString;
 /// Wildcard values, by the wildcard's index in its rule. An empty or absent one is not bound.
@@ -136,12 +136,34 @@ impl<'a> Scope<'a> {
 
     pub fn holds(&self, conditions: &[Condition]) -> Result<bool> {
         for condition in conditions {
-            let is_true = |item: &String| !item.is_empty() && !item.eq_ignore_ascii_case("false");
-            if self.list(&condition.text)?.iter().any(is_true) != condition.wanted {
+            let mut is_true = false;
+            for item in self.list(&condition.text)? {
+                is_true |= self.truth(&item, &condition.text)?;
+            }
+            if is_true != condition.wanted {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// A sheet's `No` or `0` may mean false, or a country or a count, and so may YAML's `no`.
+    fn truth(&self, item: &str, condition: &Text) -> Result<bool> {
+        if item.is_empty() || item.eq_ignore_ascii_case("false") {
+            return Ok(false);
+        }
+        let name = condition.template.lone_hole().map(|hole| &self.rule.names[hole.slot]);
+        let advice = match name {
+            Some(Name::Cell { .. }) if units::boolean(item) == Some(false) => {
+                "in the sheet, write FALSE or leave the cell empty"
+            }
+            _ if item == "no" => "write `false`, or declare the `param` with type=bool",
+            _ => return Ok(true),
+        };
+        let name = &condition.template.source;
+        Err(Problem::new(format!("{name} is `{item}`, but only `false` and empty text are false"))
+            .at(&condition.place, "in this condition")
+            .advise(advice))
     }
 
     /// The nodes that count for this job.

@@ -44,7 +44,9 @@ impl Planner<'_> {
             .flat_map(|(_, goal)| graph.inputs(*goal))
             .filter(|file| graph.known_origin(*file).maker().is_none())
         {
-            why.sources.push(file_view(maker, graph.paths.get(file), self.sight(file)?.digest));
+            let (file, digest) = (graph.paths.get(file), self.sight(file)?.digest);
+            let placed = self.project.state.placed_at(file)?.filter(|made| made.digest == digest);
+            why.sources.push(file_view(&|_| Some(placed.as_ref()?.job.clone()), file, digest));
         }
         let (mut jobs, mut fresh) = (Vec::new(), 0);
         while let Some(node) = open.pop_front() {

@@ -205,7 +205,11 @@ impl Planner<'_> {
         } else {
             None
         };
-        let command = || self.usual_command(job).ok().filter(|command| !command.is_empty());
+        // What a build would refuse, its rehearsal refuses too.
+        let command = (detail.commands && may_run && !graph.node(job).late).then(|| {
+            let label = || format!("for {}", graph.name(job));
+            self.usual_command(job).map_err(|problem| problem.at(&scope.rule.place, label()))
+        });
         let is_source = |file: &_| graph.known_origin(*file).maker().is_none();
         let mut view = JobView {
             job: graph.name(job).into(),
@@ -214,7 +218,7 @@ impl Planner<'_> {
             state,
             reasons,
             seconds: millis.map(|millis| millis as f64 / 1000.0),
-            command: (detail.commands && may_run && !graph.node(job).late).then(command).flatten(),
+            command: command.transpose()?.filter(|command| !command.is_empty()),
             after: Vec::new(),
             sources: Vec::new(),
             cluster: self.tickets.of(graph.key(job)).map(|ticket| ticket.state()),

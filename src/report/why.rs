@@ -10,6 +10,7 @@ use super::table::{Cell, Table};
 use super::words::{count, is_own, number, one_line, painted, seconds, some_of};
 use crate::inspect::view::{Account, FileView, Provenance, State, Why};
 use crate::plan::reason::Reason;
+use crate::survey::jobless::OF_ANOTHER_BUILD;
 use crate::text::mask::printable;
 
 /// Of goals, causes, files and lines, in any one list.
@@ -22,7 +23,12 @@ type Accounts<'a> = HashMap<&'a str, &'a Account>;
 pub fn write(out: &mut dyn Write, why: &Why) -> io::Result<()> {
     for source in why.sources.iter().take(MOST_ITEMS) {
         let path = style(one_line(&source.path)).bold();
-        writeln!(out, "{path} is a source: no job makes it. Its digest is {}.", source.digest)?;
+        let origin = if source.made_by.is_some() {
+            OF_ANOTHER_BUILD
+        } else {
+            "is a source: no job makes it"
+        };
+        writeln!(out, "{path} {origin}. Its digest is {}.", source.digest)?;
     }
     more(out, 0, why.sources.len(), "source")?;
 

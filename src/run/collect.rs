@@ -76,7 +76,7 @@ impl Action {
                 return Err(if output.is_staged() {
                     problem.advise("it must write to the path that the placeholder gives")
                 } else {
-                    problem
+                    problem.advise("write it to `{output}`, or make a rule with no file a `task`")
                 });
             };
             match (

@@ -4,7 +4,11 @@ use super::event::Event;
 use super::planner::Planner;
 use crate::graph::goal::Goal;
 use crate::graph::rules::RuleId;
+use crate::text::path;
 
+/// Said of an output that no job of this build makes, and that is no leftover.
+pub const OF_ANOTHER_BUILD: &str = "was made for another session time or with other parameters; \
+    give them with `--session` or `--param`";
 const MOST_NOTICES: usize = 5;
 
 impl Planner<'_> {
@@ -15,13 +19,30 @@ impl Planner<'_> {
         }
         let rules = &self.project.rules;
         let typed = self.graph.goals().iter().filter_map(|(goal, _)| match goal {
-            Goal::Typed { text, .. } => Some(format!("`{text}` is there, and no target makes it")),
+            Goal::Typed { text, .. } => Some(self.why_unmade(text)),
             _ => None,
         });
         let is_bare = self.request.goals.is_empty() && rules.file.defaults.is_empty();
         let targets = rules.ids().filter(|id| is_bare && rules.rule(*id).task.is_none());
-        let texts = typed.chain(targets.map(|id| self.why_jobless(id)));
-        texts.take(MOST_NOTICES).map(|text| Event::Notice { text }).collect()
+        let mut texts: Vec<_> = typed.chain(targets.map(|id| self.why_jobless(id))).collect();
+        if is_bare && texts.is_empty() {
+            texts.push(match rules.ids().next() {
+                Some(id) => format!(
+                    "a task runs only when it is named, as in `datamake {}`, or listed in `default`",
+                    rules.rule(id).name
+                ),
+                None => "the Datafile has no target or task".into(),
+            });
+        }
+        texts.into_iter().take(MOST_NOTICES).map(|text| Event::Notice { text }).collect()
+    }
+
+    fn why_unmade(&self, goal: &str) -> String {
+        let file = self.request.typed_path(goal);
+        match self.project.state.placed_at(&path::normalize(&file)) {
+            Ok(Some(_)) => format!("`{goal}` {OF_ANOTHER_BUILD}"),
+            _ => format!("`{goal}` is there, and no target makes it"),
+        }
     }
 
     fn why_jobless(&self, id: RuleId) -> String {

@@ -179,8 +179,4 @@ impl Diagnostic for Problem {
         let labels = self.0.labels.iter();
         Some(Box::new(labels.map(|(place, label)| LabeledSpan::at(place.span.clone(), label))))
     }
-
-    fn related(&self) -> Option<Box<dyn Iterator<Item = &dyn Diagnostic> + '_>> {
-        Some(Box::new(self.others().iter().map(|other| other as &dyn Diagnostic)))
-    }
 }

@@ -114,8 +114,23 @@ impl Template {
     pub fn slips(&self, known: &dyn Fn(&str) -> bool) -> Vec<(Range<usize>, String)> {
         let slip = |(span, inside): (Range<usize>, &str)| {
             let (name, rest) = split_name(inside)?;
-            let meant = known(name) && Hole::parse(inside, span.clone()).is_none();
-            meant.then(|| advise(name, rest))?.map(|advice| (span, advice))
+            if Hole::parse(inside, span.clone()).is_some() {
+                return None;
+            }
+            let joined = as_name(inside);
+            let is_move = rest.strip_prefix('-').is_some_and(|rest| {
+                rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains(char::is_alphabetic)
+            });
+            if split_name(&joined).is_some_and(|(_, rest)| rest.is_empty())
+                && !is_move
+                && known(&joined)
+            {
+                return Some((
+                    span,
+                    format!("write `_` for a space or `-` in a name: `{{{joined}}}`"),
+                ));
+            }
+            known(name).then(|| advise(name, rest))?.map(|advice| (span, advice))
         };
         braces(&self.source).filter_map(slip).collect()
     }
@@ -223,6 +238,11 @@ impl Form {
             _ => item,
         }
     }
+}
+
+/// A column's title or a params file's key, as a placeholder spells it.
+pub fn as_name(title: &str) -> String {
+    title.replace([' ', '-'], "_")
 }
 
 /// Each innermost pair of braces on one line that does not follow `$`, and what it holds.

@@ -22,6 +22,8 @@ mod late_lists;
 mod limits;
 mod looking_back;
 mod man_page;
+mod measures;
+mod messages;
 mod named_outputs;
 mod newcomers;
 mod outputs;

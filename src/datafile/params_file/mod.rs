@@ -15,6 +15,7 @@ use super::model::Kind;
 use super::source::{self, Limit};
 use super::value;
 use crate::text::problem::{Place, Problem, Result, line_at};
+use crate::text::template::as_name;
 
 const LIMIT: Limit = Limit(16 << 20, "16 MiB");
 const DEEPEST: usize = 32;
@@ -119,8 +120,9 @@ impl Flat<'_> {
             Tree::Null => (Kind::String, None),
             Tree::Scalar(text, kind) => (*kind, Some(vec![self.copy(text, span)?])),
             Tree::Map(pairs) => {
-                let add =
-                    |pair: &Pair| self.add(below(&pair.key), &pair.value, &pair.span, depth + 1);
+                let add = |pair: &Pair| {
+                    self.add(below(&as_name(&pair.key)), &pair.value, &pair.span, depth + 1)
+                };
                 return pairs.iter().try_for_each(add);
             }
             Tree::List(items)
