@@ -9,7 +9,7 @@ use crate::history::upkeep;
 use crate::history::versions;
 use crate::report::store;
 use crate::report::terminal::{Terminal, Verbosity};
-use crate::report::words::count;
+use crate::report::words::{count, some_of};
 use crate::state::Access;
 use crate::survey::project::Project;
 use crate::survey::request::Request;
@@ -135,7 +135,7 @@ fn restore(files: &[String], run: i64, to: &str, common: &Common) -> Result<Exit
         return Err(Problem::new(format!("{to} lies among datamake's or git's own files"))
             .advise("give `--to` another folder"));
     }
-    let report = copy_out::copy_out(&project.state, run, &files, &folder, &gate)?;
+    let report = copy_out::copy_out(&project, run, &files, &folder, &gate)?;
     drop(gate);
     output::show(common.json, &report, |out, report| {
         report.copied.iter().try_for_each(|file| writeln!(out, "{}", printable(file)))
@@ -144,6 +144,12 @@ fn restore(files: &[String], run: i64, to: &str, common: &Common) -> Result<Exit
         .missed
         .iter()
         .for_each(|(file, why)| output::say(&format!("Cannot copy {file}: {why}.")));
+    if !report.temps.is_empty() {
+        output::say(&format!(
+            "Deleted as `temp`, so left out: {}.",
+            some_of(report.temps.iter(), 3)
+        ));
+    }
     output::say(&format!("Copied {} of run {run} to {to}.", count(report.copied.len(), "output")));
     Ok(if report.missed.is_empty() { Exit::Success } else { Exit::Failure })
 }

@@ -70,3 +70,18 @@ pub fn confined(file: &str) -> String {
         .collect::<Vec<_>>()
         .join("/")
 }
+
+/// Which `temp` output a side file is deleted with: the one that it is named after, or else the
+/// first in its folder, if all are `temp` there. Each of the job's outputs comes with whether it is.
+pub fn temp_behind<'a>(
+    side: &str,
+    outputs: impl Iterator<Item = (&'a str, bool)>,
+) -> Option<usize> {
+    let is_beside =
+        |(_, (file, _)): &(usize, (&str, bool))| path::split(file).0 == path::split(side).0;
+    let beside: Vec<_> = outputs.enumerate().filter(is_beside).collect();
+    let namesakes = beside.iter().filter(|(_, (file, _))| side.starts_with(file));
+    let only_temps = beside.first().filter(|_| beside.iter().all(|(_, (_, temp))| *temp));
+    let (index, (_, temp)) = namesakes.max_by_key(|(_, (file, _))| file.len()).or(only_temps)?;
+    temp.then_some(*index)
+}

@@ -153,6 +153,17 @@ fn outline(rule: &str) -> String {
 }
 
 impl super::rules::Rules {
+    /// Whether the rule of this name makes a path as a `temp` output, under any parameters.
+    pub fn is_temp(&self, rule: &str, file: &str) -> bool {
+        self.ids().filter(|id| self.rule(*id).name == rule).any(|id| {
+            let temps = self.rule(id).outputs.iter().filter(|output| output.node.temp);
+            let shapes = temps.flat_map(|output| {
+                Shape::of(self.scope(id, &[]), &output.node.path, false, Open::All, "")
+            });
+            shapes.flatten().any(|shape| shape.pattern.matches(file))
+        })
+    }
+
     /// The rules with this outline, and their outputs with every placeholder left open.
     fn loose_shapes(&self, wanted: &str) -> impl Iterator<Item = (RuleId, &[Shape])> {
         let all = self.loose.get_or_init(|| {

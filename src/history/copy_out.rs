@@ -13,6 +13,7 @@ use crate::files::{layout, moves, pool};
 use crate::state::State;
 use crate::state::live::Gate;
 use crate::state::record::Produced;
+use crate::survey::project::Project;
 use crate::text::path;
 use crate::text::problem::{Context, Problem, Result};
 
@@ -22,6 +23,8 @@ pub struct CopyOut {
     pub copied: Vec<String>,
     /// What could not be copied, and why.
     pub missed: Vec<(String, String)>,
+    /// The `temp` outputs that have been deleted, and were not asked for by name.
+    pub temps: Vec<String>,
 }
 
 /// An output, or a part of a folder output.
@@ -33,12 +36,13 @@ struct Wanted {
 /// `files` are canonical paths of outputs, of folders that hold some, or of files in a folder
 /// output; none stands for every output. Nothing that is in `folder` already is replaced.
 pub fn copy_out(
-    state: &State,
+    project: &Project,
     run: i64,
     files: &[String],
     folder: &str,
     _alone: &Gate,
 ) -> Result<CopyOut> {
+    let state = &*project.state;
     // Versions can be kept for longer than the record of their run.
     if !(1..=state.last_run()?).contains(&run) {
         runs::find(state, run)?;
@@ -49,10 +53,32 @@ pub fn copy_out(
     for (wanted, copied) in wanted.into_iter().zip(copies) {
         match copied {
             Ok(()) => report.copied.push(layout::confined(&wanted.path)),
+            Err(_) if !files.contains(&wanted.path) && is_deleted_temp(project, run, &wanted)? => {
+                report.temps.push(wanted.path)
+            }
             Err(problem) => report.missed.push((wanted.path, problem.to_string())),
         }
     }
     Ok(report)
+}
+
+/// Whether a whole output is one that is not meant to outlast its build, and is not kept.
+fn is_deleted_temp(
+    project: &Project,
+    run: i64,
+    Wanted { path: file, output }: &Wanted,
+) -> Result<bool> {
+    let state = &project.state;
+    let placed = state
+        .placed_at(file)?
+        .filter(|placed| placed.digest != output.digest || !moves::exists(file));
+    let Some(placed) = placed.filter(|_| *file == output.path) else { return Ok(false) };
+    let made = state.result_as_of(&placed.job, run)?.map(|kept| kept.made.outputs);
+    let declared = made.iter().flatten().filter(|output| !output.side);
+    let is_temp = |file: &str| project.rules.is_temp(&placed.rule, file);
+    let declared = declared.map(|output| (output.path.as_str(), is_temp(&output.path)));
+    Ok(state.version(file, output.digest)?.is_none()
+        && layout::temp_behind(file, declared).is_some())
 }
 
 /// What these jobs had made when a run ended, by path.

@@ -13,7 +13,7 @@ use super::entry::{Blob, Content, Entry, Packed};
 use crate::files::digest::Digest;
 use crate::files::disk::{Disk, Role, Seen};
 use crate::files::stamp::Status;
-use crate::files::{moves, pool};
+use crate::files::{layout, moves, pool};
 use crate::text::problem::Result;
 use crate::text::units::show_size;
 
@@ -77,7 +77,12 @@ impl Runner {
             outputs.iter().map(|output| staged(&work.action.job, &output.path)).collect();
         self.begin(work, &places)?;
         for (index, (output, place)) in outputs.iter().zip(&places).enumerate() {
-            let is_spare = query.outputs.get(index).is_some_and(|wanted| wanted.spare);
+            let declared = query.outputs.iter().map(|wanted| (wanted.path.as_str(), wanted.temp));
+            let is_spare = match query.outputs.get(index) {
+                Some(wanted) => wanted.spare,
+                None => layout::temp_behind(&output.path, declared)
+                    .is_some_and(|at| work.found[at].at.is_none()),
+            };
             let (at, seen) = if is_spare && !output.has_links() && !moves::exists(&output.path) {
                 (None, Some(Seen::only(output.digest)))
             } else {

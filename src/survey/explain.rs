@@ -163,6 +163,13 @@ impl Planner<'_> {
                 {
                     Shelved::Deleted
                 }
+                None if output.side
+                    && self
+                        .temp_behind(job, &output.path)
+                        .is_some_and(|at| matches!(files.get(at), Some((_, Shelved::Deleted)))) =>
+                {
+                    Shelved::Deleted
+                }
                 None => return Ok(None),
             };
             files.push((output.clone(), shelved));

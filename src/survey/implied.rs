@@ -140,6 +140,7 @@ impl Planner<'_> {
     fn may_be_there(&self, word: &str) -> bool {
         self.graph.known_maker(word).is_some()
             || is_file_glob(word)
+            || self.deleted_side(word).is_some()
             || matches!(self.project.rules.disk.status(word.as_ref(), true), Ok(Some(_)))
     }
 
@@ -306,7 +307,8 @@ impl Planner<'_> {
         }
         let status = self.project.rules.disk.status(word.as_ref(), true).unwrap_or(None);
         if !status.is_some_and(|status| status.stamp.kind() == FileType::RegularFile) {
-            return Ok(Err(status.is_none() && output.is_none()));
+            let side = (status.is_none() && !only_source).then(|| self.deleted_side(word));
+            return Ok(side.flatten().ok_or(status.is_none() && output.is_none()));
         }
         if only_source && (output.is_some() || self.project.state.placed(word)?.is_some()) {
             return Ok(Err(false));

@@ -235,7 +235,9 @@ impl Planner<'_> {
             });
         }
         for (side, recorded) in good.sides.iter().filter(|_| !lenient) {
+            let is_deleted = |at: usize| finished.outputs[at].deleted;
             match disk.look(side, As::Output)? {
+                None if self.temp_behind(job, side).is_some_and(is_deleted) => {}
                 None => return Ok(Err(Cause::Rerun(Reason::OutputMissing { path: side.clone() }))),
                 Some(seen) if seen.digest != *recorded => {
                     return Ok(Err(Cause::Rerun(Reason::OutputEdited { path: side.clone() })));

@@ -76,6 +76,8 @@ pub struct Planner<'a> {
     pub(crate) revived: HashSet<NodeId>,
     /// Jobs with an output that is or holds a link, which may lead to a `temp` input.
     pub(crate) linking: HashSet<NodeId>,
+    /// Jobs whose hooks may still be running.
+    pub(crate) hooked: HashSet<NodeId>,
     /// Jobs that were built or restored, and may be judged again because of those.
     worked: HashMap<NodeId, Phase>,
     /// A job that has run in this run or a later one has run "in this build".
@@ -166,6 +168,7 @@ impl<'a> Planner<'a> {
             forced_onward: HashSet::default(),
             revived: HashSet::default(),
             linking: HashSet::default(),
+            hooked: HashSet::default(),
             worked: HashMap::default(),
             first_run: project.state.last_run()? + 1,
             began: Instant::now(),

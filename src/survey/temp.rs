@@ -4,9 +4,10 @@ use super::board::Phase;
 use super::implied::Implied;
 use super::planner::{Planner, Sight};
 use crate::datafile::rule::{Name, Rule, Text};
-use crate::files::disk::Role as As;
-use crate::files::moves;
+use crate::files::disk::{Role as As, Seen};
 use crate::files::paths::FileId;
+use crate::files::{layout, moves};
+use crate::graph::leftover::History;
 use crate::graph::node::{NodeId, Origin, Output, Role};
 use crate::graph::rules::each_name;
 use crate::state::record::Digests;
@@ -38,6 +39,26 @@ impl Planner<'_> {
                     Sight { digest: *digest, deleted: true, ..Sight::default() };
             }
         }
+    }
+
+    /// The index of the output with which one of a job's side files is deleted.
+    pub(crate) fn temp_behind(&self, job: NodeId, side: &str) -> Option<usize> {
+        let outputs = self.graph.outputs(job).iter();
+        layout::temp_behind(
+            side,
+            outputs.map(|output| (self.graph.paths.get(output.file), output.temp)),
+        )
+    }
+
+    /// What a path counts as, if it is that of a side file that went with its `temp` output.
+    pub(crate) fn deleted_side(&self, file: &str) -> Option<Sight> {
+        let placed =
+            self.project.rules.has_temps.then(|| self.project.state.placed(file).ok()?)??;
+        let job =
+            self.graph.known_maker(&placed.job).filter(|_| placed.side && placed.path == file)?;
+        let temp = self.graph.outputs(job)[self.temp_behind(job, file)?].file;
+        let sight = Sight { digest: placed.digest, deleted: true, ..Sight::default() };
+        self.sights.get(temp.index())?.deleted.then_some(sight)
     }
 
     /// The jobs whose deleted outputs a job reads.
@@ -84,7 +105,7 @@ impl Planner<'_> {
         rule.probes.iter().any(|probe| names_an_input(rule, &probe.node))
     }
 
-    /// Whether a job needs its inputs after it has ended. A hook runs while the build goes on.
+    /// Whether a job needs its inputs after it has ended. Its hooks run while the build goes on.
     fn holds_its_inputs(&self, job: NodeId) -> bool {
         let rule = self.graph.scope(job).rule;
         let mut texts = rule.hooks.iter().flat_map(|hook| {
@@ -93,7 +114,7 @@ impl Planner<'_> {
         });
         self.linking.contains(&job)
             || self.probes_an_input(job)
-            || texts.any(|text| names_an_input(rule, text))
+            || self.hooked.contains(&job) && texts.any(|text| names_an_input(rule, text))
     }
 
     /// A node *pins* the files without which it cannot be judged: those in its folder, or the
@@ -201,28 +222,34 @@ impl Planner<'_> {
         }
         let good = self.project.state.head(self.graph.key(job))?.good.unwrap_or_default();
         for output in temps {
-            let file = self.graph.paths.get(output.file);
-            let placed = self
-                .project
-                .state
-                .placed_at(file)?
-                .filter(|placed| !placed.adopted && !placed.precious);
-            let seen = self
-                .project
-                .rules
-                .disk
-                .look(file, As::Output)?
-                .filter(|seen| !seen.holds_git && !seen.linked);
-            if let Some((_, seen)) =
-                placed.zip(seen).filter(|(placed, seen)| placed.digest == seen.digest)
-            {
-                self.project.rules.disk.rule_out_seal();
-                moves::remove(file).context(|| format!("cannot delete the temporary {file}"))?;
-                self.sights[output.file.index()] = Sight { deleted: true, ..seen.into() };
+            let Some(seen) = self.delete(self.graph.paths.get(output.file))? else { continue };
+            self.sights[output.file.index()] = Sight { deleted: true, ..seen.into() };
+            let goes_with_it = |side: &str| {
+                self.temp_behind(job, side)
+                    .is_some_and(|at| self.graph.outputs(job)[at].file == output.file)
+            };
+            for (side, _) in good.sides.iter().filter(|(side, _)| goes_with_it(side)) {
+                self.delete(side)?;
             }
         }
         self.revived.remove(&job);
         self.pretend(job, &good.members);
         Ok(())
+    }
+
+    /// Deletes a file if it is what datamake put there, and gives what it was.
+    fn delete(&self, file: &str) -> Result<Option<Seen>> {
+        let placed = self.project.state.placed_at(file)?;
+        let placed = placed.filter(|placed| !placed.adopted && !placed.precious);
+        let is_ours = |seen: &Seen| {
+            !seen.holds_git
+                && !seen.linked
+                && placed.is_some_and(|placed| placed.digest == seen.digest)
+        };
+        let seen = self.project.rules.disk.look(file, As::Output)?.filter(is_ours);
+        if seen.is_some() {
+            moves::remove(file).context(|| format!("cannot delete the temporary {file}"))?;
+        }
+        Ok(seen)
     }
 }

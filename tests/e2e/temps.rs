@@ -83,6 +83,64 @@ fn a_hook_can_read_a_temp_input() {
     let p = Project::new(TEMP).with("in.txt", "one\n");
     p.edit("run \"wc", r#"on "success" { run "cp {input} ../seen"; }; run "wc"#).build().ok();
     p.file("../seen").is("one\n");
-    p.file("tmp/t.txt").is("one\n");
+    p.file("tmp/t.txt").is_absent();
     p.build().did_nothing();
+}
+
+/// `TEMP`, whose `temp` file has an index beside it that the reader names.
+fn indexed() -> Project {
+    let p = Project::new(TEMP).with("in.txt", "one\n");
+    p.edit("cat {input} >", "cat {input} | tee {output}.idx >")
+        .edit("wc -l <", "cat {input}.idx - <");
+    p
+}
+
+#[test]
+fn side_files_go_and_come_back_with_their_temp_output() {
+    let p = indexed().built();
+    assert!(p.tree("tmp").is_empty());
+    p.build().did_nothing();
+    p.remove("other.txt").build().ran(["tmp/t.txt", "other.txt"]);
+    p.file("other.txt").is("one\none\n");
+    p.write("in.txt", "two\n").build().ran(["tmp/t.txt", "other.txt"]);
+    p.write("in.txt", "one\n").build().ran([]).restored(["tmp/t.txt", "other.txt"]);
+    assert!(p.tree("tmp").is_empty());
+    p.build_with("tmp/t.txt").ran(["tmp/t.txt"]);
+    p.file("tmp/t.txt.idx").is("one\n");
+}
+
+#[test]
+fn the_side_files_of_a_temp_output_are_not_downloaded_in_vain() {
+    let first = indexed();
+    first.add(&format!("cache {:?}", first.path("../cache")));
+    let clone = Project::copy_of(first.root());
+    first.build().ok();
+    clone.build().ran([]).restored(["tmp/t.txt", "other.txt"]);
+    assert!(clone.tree("tmp").is_empty());
+    clone.build().did_nothing();
+    clone.edit("cat {input}.idx", "cat -- {input}.idx").build().ran(["other.txt"]);
+    clone.file("other.txt").is("one\none\n");
+}
+
+#[test]
+fn the_side_files_of_a_lasting_output_stay() {
+    let p = indexed();
+    p.edit(
+        "run \"cat {input} |",
+        "output \"tmp/log\" as=log; run \"touch {log} {log}.1 {log:dir}/x; cat {input} |",
+    );
+    assert_eq!(Vec::from_iter(p.built().tree("tmp").into_keys()), ["log", "log.1", "x"]);
+}
+
+#[test]
+fn a_run_is_copied_out_without_its_deleted_temp_files() {
+    let p = indexed().built();
+    p.write("in.txt", "two\n").build().ok();
+    for (run, text) in [(1, "one\none\n"), (2, "two\ntwo\n")] {
+        p.run(&format!("store restore --run {run} --to ../{run}"))
+            .ok()
+            .says(["left out: tmp/t.txt"]);
+        p.file(&format!("../{run}/other.txt")).is(text);
+    }
+    p.run("store restore tmp/t.txt --run 2 --to ../named").exits(1).says(["no longer kept"]);
 }

@@ -41,6 +41,7 @@ impl Driver<'_, '_> {
                 )
             });
             courier.send(call, news);
+            self.planner.hooked.insert(job);
         }
     }
 
@@ -56,6 +57,11 @@ impl Driver<'_, '_> {
         // No other build should wait for the state while a hook is slow.
         let state = &self.planner.project.state;
         state.commit()?;
-        reports.try_for_each(|event| self.emit(event).and_then(|()| state.commit()))
+        reports.try_for_each(|event| self.emit(event).and_then(|()| state.commit()))?;
+        if self.planner.hooked.is_empty() || signals::received().is_some() {
+            return Ok(());
+        }
+        self.planner.hooked.clear();
+        self.planner.delete_temps()
     }
 }
