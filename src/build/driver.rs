@@ -82,6 +82,8 @@ pub(super) struct Tries {
     pub lost: bool,
     pub disturbed: u32,
     pub outdated: u32,
+    /// It has been run again for an input that was only touched.
+    pub doubted: bool,
     /// A restore has been tried.
     pub missed: bool,
 }

@@ -21,6 +21,7 @@ mod outcome;
 mod pull;
 pub mod session;
 mod tell;
+mod touched;
 mod transfers;
 pub mod turn;
 mod waiting;

@@ -39,6 +39,7 @@ impl Driver<'_, '_> {
                 Ok(())
             }
             Post::Work(job, mut work) if work.end.is_none() => {
+                self.weigh_touch(job, &mut work)?;
                 let verdict = self.vet(job, &mut work);
                 self.chore(job, work, |runner, work| runner.publish_vetted(work, verdict))
             }
@@ -102,6 +103,7 @@ impl Driver<'_, '_> {
                     rule: self.planner.graph.scope(job).rule.name.clone(),
                 })
             }
+            End::Doubted(input) => self.run_again_for_touch(job, &flight, &work, &input),
             End::Disturbed(inputs) if inputs.iter().any(|input| !moves::exists(input)) => {
                 self.fail_for_removed(job, flight, work, &inputs)
             }

@@ -61,6 +61,8 @@ pub struct Seen {
     pub linked: bool,
     /// A folder that holds a `.git`, which its digest says nothing of.
     pub holds_git: bool,
+    /// A file's `mtime`, or the newest among a folder's files.
+    pub written: i64,
     settled: bool,
 }
 
@@ -229,7 +231,15 @@ impl Disk {
 
     /// Vouches for a file whose digest was taken elsewhere and whose stamp has not changed since.
     pub fn vouch(digest: Digest, stamp: Stamp, starts_as_script: bool) -> Seen {
-        Seen { digest, stamp, size: stamp.size, starts_as_script, settled: true, ..Seen::default() }
+        Seen {
+            digest,
+            stamp,
+            size: stamp.size,
+            written: stamp.mtime,
+            starts_as_script,
+            settled: true,
+            ..Seen::default()
+        }
     }
 
     /// Hashes again what had not settled, so that the next build reads none of it.

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::digest::Digest;
 use super::disk::{Disk, Role, Seen};
 use super::stamp::Stamp;
 use super::{layout, pool};
@@ -47,34 +46,35 @@ pub(super) fn look(
     }
     entries.sort_unstable_by(|a, b| a.1.as_bytes().cmp(b.1.as_bytes()));
     let mut hasher = blake3::Hasher::new_derive_key("datamake folder");
-    let (mut size, mut linked, mut lines) = (0, false, Vec::new());
+    let (mut size, mut linked, mut written, mut lines) = (0, false, 0, Vec::new());
     for batch in entries.chunks(8192) {
         let members = pool::map(batch, |(is_folder, member)| {
             if *is_folder {
                 // For the witness: its stamp moves when its names change.
                 let _ = disk.status(Path::new(member), true);
-                return Ok((b'd', Digest::NONE, 0, false));
+                return Ok((b'd', Seen::default()));
             }
             let name = path::join(name, &String::from_utf8_lossy(&member.as_bytes()[skip..]));
             let seen = disk.look_as(Path::new(member), &name, role)?;
             let seen =
                 seen.ok_or_else(|| Problem::new(format!("{name} vanished while it was read")))?;
             let kind = if !seen.linked && seen.stamp.mode & 0o100 != 0 { b'x' } else { b'f' };
-            Ok((kind, seen.digest, seen.size, seen.linked))
+            Ok((kind, seen))
         });
         lines.clear();
         for ((_, member), seen) in batch.iter().zip(members) {
             let seen: Result<_> = seen;
-            let (kind, digest, bytes, link) = seen?;
-            for piece in [&member.as_bytes()[skip..], &[0, kind], &digest.0] {
+            let (kind, seen) = seen?;
+            for piece in [&member.as_bytes()[skip..], &[0, kind], &seen.digest.0] {
                 lines.extend_from_slice(piece);
             }
-            size += bytes;
-            linked |= link;
+            size += seen.size;
+            linked |= seen.linked;
+            written = written.max(seen.written);
         }
         hasher.update(&lines);
     }
     let mut seen = Seen::new(hasher.finalize().into(), stamp, size, linked);
-    seen.holds_git = holds_git;
+    (seen.holds_git, seen.written) = (holds_git, written);
     Ok(seen)
 }

@@ -88,6 +88,8 @@ pub struct Work {
     /// Implied inputs that changed, and named paths that appeared, while the recipe ran.
     pub changed: Vec<String>,
     pub created: Vec<String>,
+    /// A declared input that was written while the recipe ran, and has its old content.
+    pub touched: Option<String>,
     /// The output of a task's probes after it.
     pub probed: Vec<Vec<u8>>,
     /// Versions that went into the store, and those that left it or were found damaged.
@@ -113,6 +115,8 @@ pub enum End {
     Outdated(Vec<String>),
     /// These inputs changed while the recipe ran.
     Disturbed(Vec<String>),
+    /// This input may have changed and changed back while the recipe ran.
+    Doubted(String),
     /// A kept version was damaged or missing.
     Missed,
 }

@@ -93,16 +93,20 @@ impl Runner {
         self.publish_if_plain(work);
     }
 
-    /// Only the build knows whether a side file is another job's output.
+    /// Only the build knows whether a side file is another job's output, or a touch counts.
     fn publish_if_plain(&self, work: &mut Work) {
-        if work.found.iter().all(|found| !found.side) {
+        if work.touched.is_none() && work.found.iter().all(|found| !found.side) {
             self.step(work, Self::publish);
         }
     }
 
     /// The last step of a job whose side files were vetted, with the objection if there was one.
     pub fn publish_vetted(&self, work: &mut Work, verdict: Result<()>) {
-        self.step(work, |runner, work| verdict.and_then(|()| runner.publish(work)));
+        self.step(work, |runner, work| {
+            verdict?;
+            work.end = work.touched.take().map(End::Doubted);
+            if work.end.is_none() { runner.publish(work) } else { Ok(()) }
+        });
     }
 
     /// Takes one step of a job that has not ended. If it ends the job short of publishing, the

@@ -12,11 +12,22 @@ use crate::text::problem::Result;
 /// One job's remote inputs that are fetched at once.
 const DOWNLOADS: usize = 8;
 
+/// How long after a recipe's end its inputs may be checked.
+const LAG_MILLIS: i64 = 1000;
+
+/// The files whose stamps do not show them unchanged.
+#[derive(Default)]
+struct Compared {
+    differing: Vec<String>,
+    /// The index of each that has its digest, and when it was last written.
+    same: Vec<(usize, i64)>,
+}
+
 impl Runner {
     /// Fetches remote inputs, and gives the inputs that are no longer what the job was judged by.
     pub(super) fn check_before(&self, action: &Action) -> Result<Vec<String>> {
         let mut outdated = if action.check_first {
-            self.differing(&action.inputs, &action.marks)
+            self.compare(&action.inputs, &action.marks).differing
         } else {
             Vec::new()
         };
@@ -32,23 +43,35 @@ impl Runner {
     /// Notes what the recipe did to the files that it names, and gives the declared inputs that
     /// changed while it ran.
     pub(super) fn check_after(&self, work: &mut Work) -> Vec<String> {
-        work.changed = self.differing(&work.action.implied, &[]);
+        work.changed = self.compare(&work.action.implied, &[]).differing;
         work.created =
             work.action.absent.iter().filter(|file| moves::exists(file)).cloned().collect();
-        self.differing(&work.action.inputs, &work.action.marks)
+        let Compared { differing, same } = self.compare(&work.action.inputs, &work.action.marks);
+        // `chmod` and a new link leave this time alone. A `touch` cannot be told from a write.
+        let ran = work.started + 1..work.started + work.millis as i64 + LAG_MILLIS;
+        let touched = same.into_iter().find(|(_, written)| ran.contains(&(written / 1_000_000)));
+        work.touched = touched.map(|(at, _)| work.action.inputs[at].0.clone());
+        differing
     }
 
     /// A job reads a remote file's local copy, which cannot change under it.
-    fn differing(&self, files: &Digests, marks: &[Mark]) -> Vec<String> {
+    fn compare(&self, files: &Digests, marks: &[Mark]) -> Compared {
         let mark = |at: usize| marks.get(at).copied().unwrap_or_default();
-        let doubted = mark::failing(files.len(), |at| (files[at].0.as_str(), mark(at)));
+        let mut doubted = mark::failing(files.len(), |at| (files[at].0.as_str(), mark(at)));
+        doubted.retain(|at| !path::is_url(&files[*at].0));
         self.disk.expect_files(doubted.len());
-        let differing = pool::map(&doubted, |at| {
+        let written = pool::map(&doubted, |at| {
             let (file, digest) = &files[*at];
-            let is_same = path::is_url(file)
-                || matches!(self.disk.look(file, Role::Input), Ok(Some(seen)) if seen.digest == *digest);
-            (!is_same).then(|| file.clone())
+            let seen = self.disk.look(file, Role::Input).ok()??;
+            (seen.digest == *digest).then_some(seen.written)
         });
-        differing.into_iter().flatten().collect()
+        let mut compared = Compared::default();
+        for (at, written) in doubted.into_iter().zip(written) {
+            match written {
+                Some(written) => compared.same.push((at, written)),
+                None => compared.differing.push(files[at].0.clone()),
+            }
+        }
+        compared
     }
 }

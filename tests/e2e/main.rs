@@ -48,6 +48,7 @@ mod system;
 mod tasks;
 mod teams;
 mod temps;
+mod touches;
 mod tutorial;
 mod unattended;
 mod upkeep;
