@@ -25,6 +25,7 @@ use crate::run::action::Work;
 use crate::run::away::News;
 use crate::run::away::ticket::TicketId;
 use crate::run::away::ticket::Tickets;
+use crate::run::container::image::Image;
 use crate::state::live::{self, Build, Seat};
 use crate::state::record::Made;
 use crate::survey::board::Phase;
@@ -46,6 +47,7 @@ pub(super) enum Post {
     Probed(Digest, Answer),
     /// A job's upload to the shared cache has ended, well or not.
     Uploaded(NodeId),
+    Pulled(String, Box<Result<Image>>),
     Away(TicketId, News),
     /// Something that the loop checks for itself has changed.
     Wake,
@@ -109,6 +111,8 @@ pub(super) struct Driver<'a, 'o> {
     pub restoring: usize,
     /// The jobs that wait for each probe.
     pub probing: HashMap<Digest, Vec<NodeId>>,
+    /// The jobs that wait for each image.
+    pub pulling: HashMap<String, Vec<NodeId>>,
     pub retries: BinaryHeap<Reverse<(Instant, NodeId)>>,
     pub tries: HashMap<NodeId, Tries>,
     /// The folders that are known to be no leftovers.
@@ -170,6 +174,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             restores: VecDeque::new(),
             restoring: 0,
             probing: HashMap::default(),
+            pulling: HashMap::default(),
             retries: BinaryHeap::new(),
             tries: HashMap::default(),
             cleared: HashSet::default(),
@@ -233,6 +238,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             let is_idle = self.flights.is_empty()
                 && self.away.is_empty()
                 && self.probing.is_empty()
+                && self.pulling.is_empty()
                 && self.progress.uploads == 0
                 && (self.retries.is_empty() || self.stop.is_some());
             if is_idle && self.is_waiting()? {

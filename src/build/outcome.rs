@@ -21,6 +21,7 @@ impl Driver<'_, '_> {
         match post {
             Post::Wake => Ok(()),
             Post::Uploaded(job) => self.uploaded(job),
+            Post::Pulled(name, pulled) => self.pulled(&name, *pulled),
             Post::Away(ticket, news) => self.hear(ticket, news),
             Post::Work(job, work) if self.away.is_preparing(job) => self.submit(job, work),
             Post::Lines(job, lines) => {

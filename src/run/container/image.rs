@@ -87,11 +87,8 @@ impl Images {
         Ok(Some(Image { engine, reference, digest }))
     }
 
-    /// Pulls an image. If that fails, [`Self::here`] says why from then on.
-    pub fn pull(&self, name: &str, disk: &Disk) {
-        let pulled = pull(name).and_then(|()| {
-            find(name, disk)?.ok_or_else(|| Problem::new("the engine does not have it afterwards"))
-        });
+    /// Takes in what [`fetch`] gave. If it failed, [`Self::here`] says why from then on.
+    pub fn receive(&self, name: &str, pulled: Result<Image>, disk: &Disk) {
         let failed =
             |problem: Problem| format!("cannot pull the image {name}: {}", problem.with_advice());
         self.with(name, disk, |known| known.here = pulled.map(Some).map_err(failed));
@@ -146,6 +143,12 @@ fn find(name: &str, disk: &Disk) -> Result<Option<Image>> {
         }
     };
     Ok(digest.map(|digest| Image { engine, reference, digest }))
+}
+
+/// Pulls an image, on any thread.
+pub fn fetch(name: &str, disk: &Disk) -> Result<Image> {
+    pull(name)?;
+    find(name, disk)?.ok_or_else(|| Problem::new("the engine does not have it afterwards"))
 }
 
 fn pull(name: &str) -> Result<()> {

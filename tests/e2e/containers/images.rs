@@ -8,7 +8,7 @@ const DOCKER: &str = r#"#!/bin/sh
 echo "$1" >> ../calls
 case $1 in
     image) cat ../here ;;
-    pull) cp ../registry ../here ;;
+    pull) if [ -e ../slow ]; then hold g; fi; cp ../registry ../here ;;
     run) while [ "$1" != -c ]; do shift; done; exec bash "$@" ;;
 esac
 "#;
@@ -64,4 +64,16 @@ fn slips_are_named() {
         .failed(["out.txt"])
         .says(["set DATAMAKE_CONTAINER to apptainer"]);
     p.env("DATAMAKE_CONTAINER", "dokcer").build().failed(["out.txt"]).says(["no engine"]);
+}
+
+#[test]
+fn other_jobs_start_during_a_pull_and_one_pull_serves_all() {
+    let p = with_docker("tool:1").with("../registry", "sha256:aa").with("../slow", "");
+    p.add(r#"target "same" { container "tool:1"; run "touch {output}"; }"#);
+    p.add(r#"target "plain" { priority -1; run "touch {output}"; }"#);
+    let mut build = p.build_until("g", "-j1");
+    build.wait_for_text("job_built");
+    p.open("g");
+    assert_eq!(build.wait().ran(["plain", "out.txt", "same"]).started()[0], "plain");
+    assert_eq!(p.file("../calls").text().matches("pull").count(), 1);
 }
