@@ -171,12 +171,17 @@ fn round(
     observer.joined(state, run)?;
     let mut driver = Driver::new(planner, manner, seat, observer)?;
     let driven = driver.drive();
+    let replans = driven.is_ok() && matches!(driver.stop, Some(Stop::Replan(_)));
     let mut summary = driver.summary();
     summary.ending = if driven.is_err() { Ending::Refused } else { summary.ending };
     summary.seconds = began.elapsed().as_secs_f64();
     let is_wanted = request.is_scheduled() && files::moves::exists(live::file(run, "wanted"));
     let surveys_again = seal::is_worth_a_survey(asked, &summary, surveyed_in);
-    let ended = end(project, run, &summary, driver.is_settled()).and_then(|()| {
+    let ending = match summary.ending {
+        Ending::Interrupted if replans => "replanned",
+        ending => ending.word(),
+    };
+    let ended = end(project, run, ending, &summary, driver.is_settled()).and_then(|()| {
         project.rules.disk.settle();
         let generation = project.generation + 1;
         let is_alone = state.generation()? == generation;
@@ -193,6 +198,8 @@ fn round(
         (Ok(()), Some(Stop::Replan(rival)))
             if summary.ending == Ending::Interrupted || !manner.fail_fast =>
         {
+            let text = format!("run {run} ends here; the build plans again and goes on");
+            observer.see(&Event::Notice { text });
             Ok(Round::Again(rival))
         }
         (Err(problem), _) if state.is_damaged() => Err(problem),
@@ -208,10 +215,8 @@ fn round(
 }
 
 /// If anything here fails, the next build finds this one dead and finishes the job.
-fn end(project: &Project, run: i64, summary: &Summary, settled: bool) -> Result<()> {
-    let state = &project.state;
-
-    state.end_run(run, summary.ending.word(), serde_json::to_string(summary).ok().as_deref())?;
+fn end(project: &Project, run: i64, ending: &str, summary: &Summary, settled: bool) -> Result<()> {
+    project.state.end_run(run, ending, serde_json::to_string(summary).ok().as_deref())?;
     if settled { live::vacate(run) } else { Ok(()) }
 }
 

@@ -127,7 +127,8 @@ pub fn run(args: &Args) -> Result<Exit> {
 impl Options {
     /// A request with those of the options that change what is run. `goals` forces its goals.
     pub fn applied(&self, request: Request, goals: bool) -> Request {
-        let force = Force { goals, from: self.from.clone(), all: self.force_all, since: None };
+        let force =
+            Force { goals, from: self.from.clone(), all: self.force_all, ..Force::default() };
         Request { force, no_cache: self.no_cache, cache_read_only: self.cache_read_only, ..request }
     }
 

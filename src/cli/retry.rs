@@ -7,7 +7,6 @@ use super::runs::history;
 use crate::graph::TASK;
 use crate::history::logs;
 use crate::history::runs;
-use crate::survey::request::Force;
 use crate::text::path;
 use crate::text::problem::{Context, Result};
 
@@ -26,17 +25,18 @@ pub fn run(Args { id, options, planning }: &Args) -> Result<Exit> {
     let now = planning.request(&[])?;
     let state = history()?;
     let id = id.map_or_else(|| runs::last_failed(&state), Ok)?;
-    let force = Force { from: options.from.clone(), all: options.force_all, ..Force::default() };
-    let mut request = runs::retry(&state, id, force, &now.settings.params)?;
-    if !options.from.is_empty() && request.folder != now.folder {
+    let mut request = runs::retry(&state, id, &now.settings.params)?;
+    if options.force_all {
+        (request.force.all, request.force.since) = (true, None);
+    }
+    for mut goal in options.from.iter().cloned() {
         // A request's goals are read from one folder, which here is the run's.
-        for goal in &mut request.force.from {
-            let is_task = logs::known_job(&state, goal)?.is_some_and(|job| job.starts_with(TASK));
-            if !is_task && !path::is_url(goal) {
-                let absolute = std::path::absolute(now.typed_path(goal));
-                *goal = absolute.context(|| format!("cannot find {goal}"))?.display().to_string();
-            }
+        let is_task = logs::known_job(&state, &goal)?.is_some_and(|job| job.starts_with(TASK));
+        if request.folder != now.folder && !is_task && !path::is_url(&goal) {
+            let absolute = std::path::absolute(now.typed_path(&goal));
+            goal = absolute.context(|| format!("cannot find {goal}"))?.display().to_string();
         }
+        request.force.added.push((goal, state.last_run()? + 1));
     }
     drop(state);
     if now.settings.session.is_some() {

@@ -8,7 +8,7 @@ use crate::state::history::{Attempt, Run};
 use crate::state::live::Build;
 use crate::state::{self, State};
 use crate::survey::event::{Event, Summary, Tally};
-use crate::survey::request::{Force, Request};
+use crate::survey::request::Request;
 use crate::text::problem::{Context, Problem, Result};
 
 #[derive(Clone, Debug, Serialize)]
@@ -260,9 +260,9 @@ pub fn last_failed(state: &State) -> Result<i64> {
     }
 }
 
-/// The request that resumes a run. `params` are set on top of the run's own. Unless `force` asks
-/// for something, the jobs that the run was to force and has not run are still forced.
-pub fn retry(state: &State, id: i64, force: Force, params: &[(String, String)]) -> Result<Request> {
+/// The request that resumes a run. `params` are set on top of the run's own.
+/// The jobs that the run was to force and has not run are still forced.
+pub fn retry(state: &State, id: i64, params: &[(String, String)]) -> Result<Request> {
     let run = find(state, id)?;
     if run.ending.is_none() {
         return Err(Problem::new(format!("run {id} is still running"))
@@ -278,8 +278,5 @@ pub fn retry(state: &State, id: i64, force: Force, params: &[(String, String)]) 
     }
     own.extend_from_slice(params);
     request.resumes.get_or_insert((id, run.started));
-    if force != Force::default() {
-        request.force = force;
-    }
     Ok(request)
 }

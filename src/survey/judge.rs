@@ -143,7 +143,8 @@ impl Planner<'_> {
         implied: &Implied,
     ) -> Result<Result<Finished, Cause>> {
         let (scope, force) = (self.graph.scope(job), &self.request.force);
-        if self.is_forced(job) && good.run < force.since.unwrap_or(self.first_run) {
+        let added = || self.forced_onward.get(&job).copied().unwrap_or(0);
+        if self.is_forced(job) && good.run < force.since.unwrap_or(self.first_run).max(added()) {
             return Ok(Err(Cause::Rerun(Reason::Forced)));
         }
         let refresh = self.refresh(scope)?;
@@ -170,7 +171,9 @@ impl Planner<'_> {
     }
 
     pub(crate) fn is_forced(&self, job: NodeId) -> bool {
-        self.request.force.all || self.forced.contains(&job) || self.forced_onward.contains(&job)
+        self.request.force.all
+            || self.forced.contains(&job)
+            || self.forced_onward.contains_key(&job)
     }
 
     /// Implied inputs may differ in files that have since turned out to be the rule's own.

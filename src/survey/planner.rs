@@ -68,10 +68,11 @@ pub struct Planner<'a> {
     pub(crate) tickets: Tickets,
     /// The inherited variables that have been consulted.
     pub(crate) variables: Mutex<BTreeSet<String>>,
-    /// The goal nodes whose jobs are forced; with true, all that comes after them is too.
-    forcing: Vec<(NodeId, bool)>,
+    /// The goal nodes whose jobs are forced; with a run, all that comes after them is too.
+    forcing: Vec<(NodeId, Option<i64>)>,
     pub(crate) forced: HashSet<NodeId>,
-    pub(crate) forced_onward: HashSet<NodeId>,
+    /// Each with the run of the retry that forced it, or 0.
+    pub(crate) forced_onward: HashMap<NodeId, i64>,
     /// Jobs whose deleted `temp` outputs are needed again.
     pub(crate) revived: HashSet<NodeId>,
     /// Jobs with an output that is or holds a link, which may lead to a `temp` input.
@@ -128,17 +129,18 @@ impl<'a> Planner<'a> {
 
     pub(crate) fn want_goals(&mut self) -> Result<()> {
         let (request, goals) = (self.request, self.goals());
-        let from: Vec<_> = request.force.from.iter().map(|text| self.typed(text)).collect();
+        let added = request.force.added.iter().map(|(text, since)| (text, *since));
+        let from = request.force.from.iter().map(|text| (text, 0)).chain(added);
+        let from: Vec<_> = from.map(|(text, since)| (self.typed(text), since)).collect();
         let graph = &mut self.graph;
         if goals.iter().all(|goal| matches!(goal, Goal::Rule(_))) {
             graph.read_all_ahead();
         }
         let mut roots: Vec<_> = goals.into_iter().map(|goal| graph.add_goal(goal)).collect();
-        self.forcing
-            .extend(roots.iter().filter(|_| request.force.goals).map(|goal| (*goal, false)));
-        for from in from {
+        self.forcing.extend(roots.iter().filter(|_| request.force.goals).map(|goal| (*goal, None)));
+        for (from, since) in from {
             roots.push(graph.add_goal(from));
-            self.forcing.extend(roots.last().map(|goal| (*goal, true)));
+            self.forcing.extend(roots.last().map(|goal| (*goal, Some(since))));
         }
         let nodes = graph.want(&roots)?;
         if nodes.iter().all(|node| !graph.node(*node).late) {
@@ -165,7 +167,7 @@ impl<'a> Planner<'a> {
             variables: Mutex::default(),
             forcing: Vec::new(),
             forced: HashSet::default(),
-            forced_onward: HashSet::default(),
+            forced_onward: HashMap::default(),
             revived: HashSet::default(),
             linking: HashSet::default(),
             hooked: HashSet::default(),
@@ -307,15 +309,24 @@ impl<'a> Planner<'a> {
         let mut jobs: Vec<_> =
             graph.jobs_of_goal(goal).filter(|job| !(is_implicit && is_read(*job))).collect();
         while let Some(job) = jobs.pop() {
-            let forced = if onward { &mut self.forced_onward } else { &mut self.forced };
+            let is_new = match onward {
+                Some(since) => self.force_onward(job, since),
+                None => self.forced.insert(job),
+            };
             // A task that only groups stands for what it groups.
-            if forced.insert(job) && self.graph.scope(job).rule.run.is_empty() {
+            if is_new && self.graph.scope(job).rule.run.is_empty() {
                 jobs.extend(self.graph.jobs_of_goal(job));
             }
             if self.board.phase(job) == Phase::Fresh {
                 self.board.set(job, Phase::Pending);
             }
         }
+    }
+
+    /// False if it was forced since that run or a later one already.
+    fn force_onward(&mut self, node: NodeId, since: i64) -> bool {
+        let known = self.forced_onward.entry(node).or_insert(-1);
+        std::mem::replace(known, since.max(*known)) < since
     }
 
     /// Judges the nodes whose deps are done. None if there are none.
@@ -326,9 +337,10 @@ impl<'a> Planner<'a> {
         }
         ready.retain(|&node| {
             if !self.forced_onward.is_empty()
-                && self.graph.deps(node).iter().any(|dep| self.forced_onward.contains(dep))
+                && let Some(&since) =
+                    self.graph.deps(node).iter().filter_map(|dep| self.forced_onward.get(dep)).max()
             {
-                self.forced_onward.insert(node);
+                self.force_onward(node, since);
             }
             let late = self.graph.node(node).late;
             wave.faults.extend(

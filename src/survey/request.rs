@@ -44,6 +44,8 @@ pub struct Force {
     pub all: bool,
     /// A job that has run in this run or a later one is not forced again.
     pub since: Option<i64>,
+    /// The `--from` goals that retries have added, each with a `since` of its own.
+    pub added: Vec<(String, i64)>,
 }
 
 /// How a build goes about it. None of this changes what is made.

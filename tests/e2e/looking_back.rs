@@ -113,6 +113,23 @@ fn a_retry_of_a_retry_keeps_the_first_runs_results_and_what_it_forced() {
 }
 
 #[test]
+fn a_retrys_forcing_adds_to_the_runs_own() {
+    let p = Project::new(
+        r#"
+        target "a" { priority 2; run "touch {output}"; }
+        target "b" { priority 1; run "touch {output}"; }
+        target "c" { input "a" "b"; run "test ! -e ../broken; touch {output}"; }
+        target "d" { priority -1; run "touch {output}"; }
+        "#,
+    );
+    p.build().ok();
+    let in_turn = "--fail-fast -j1 --log-format json";
+    p.write("../broken", "").run(&format!("--force-all {in_turn}")).tried(["a", "b", "c"]);
+    p.run(&format!("retry --from b {in_turn}")).tried(["b", "c"]);
+    p.remove("../broken").run(&format!("retry {in_turn}")).ran(["c", "d"]);
+}
+
+#[test]
 fn retry_reads_its_own_goals_where_they_are_typed() {
     let p = samples().built();
     let retry = p.call("retry 1 --from a.csv --log-format json").inside("clean").run();

@@ -32,7 +32,7 @@ fn other_languages_braces_pass_through() {
     ] {
         let template = Template::parse(text);
         assert_eq!(template, Template::literal(text));
-        assert_eq!(template.slips(&|_| true), [], "{text}");
+        assert_eq!(template.slips(&|name| name.len() == 1), [], "{text}");
     }
 }
 

@@ -62,6 +62,8 @@ fn a_waiting_build_holds_up_no_other_and_sees_what_that_did() {
     p.write("in.txt", "in\n");
     waiting.wait().ran(["shared", "out.txt"]);
     p.file("out.txt").is("two\nin\n");
+    assert_eq!(p.run("runs 1 --json").json()["state"], "replanned");
+    p.run("retry").refused(["no run has failed"]);
 }
 
 #[test]
