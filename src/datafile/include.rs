@@ -97,9 +97,10 @@ fn real_path(file: &str) -> Result<PathBuf> {
 /// A path that is relative to the file in which `value` stands.
 fn beside(value: &Value, relative: &str) -> String {
     let (folder, _) = path::split(value.place.file.name());
-    match relative.starts_with('/') {
-        true => path::normalize(relative).into_owned(),
-        false => path::normalize(&path::join(folder, relative)).into_owned(),
+    if relative.starts_with('/') {
+        path::normalize(relative).into_owned()
+    } else {
+        path::normalize(&path::join(folder, relative)).into_owned()
     }
 }
 

@@ -147,10 +147,13 @@ impl<'d> Scope<'_, 'd> {
 
     fn slurm(&mut self, item: &Item<'d>) -> Result<Vec<Text>> {
         let options = self.texts(item, Usage::Plan)?;
-        options[0].check(|text| match text.starts_with('-') {
-            true => Ok(()),
-            false => Err(Problem::new(format!("`{text}` is not an option of `sbatch`"))
-                .advise("write it as on the command line: \"--qos=long\"")),
+        options[0].check(|text| {
+            if text.starts_with('-') {
+                Ok(())
+            } else {
+                Err(Problem::new(format!("`{text}` is not an option of `sbatch`"))
+                    .advise("write it as on the command line: \"--qos=long\""))
+            }
         })?;
         Ok(options)
     }
@@ -245,10 +248,11 @@ pub fn variable(name: &str) -> Result<String> {
 
 fn webhook(url: &str) -> Result<()> {
     let named = url.strip_prefix('$').is_some_and(value::is_name);
-    match named || path::is_web(url) {
-        true => Ok(()),
-        false => Err(Problem::new("a webhook is an http or https URL, or `$NAME`")
-            .advise("\"$NAME\" takes the URL from that environment variable")),
+    if named || path::is_web(url) {
+        Ok(())
+    } else {
+        Err(Problem::new("a webhook is an http or https URL, or `$NAME`")
+            .advise("\"$NAME\" takes the URL from that environment variable"))
     }
 }
 

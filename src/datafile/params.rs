@@ -279,9 +279,10 @@ impl<'d> Params<'d> {
             let plain =
                 |part: Vec<String>| part.into_iter().map(|item| date::plain(&item).to_owned());
             let parts = parts.into_iter().map(|part| plain(part).collect::<Vec<_>>());
-            match kind == Kind::List && template.lone_hole().is_some() {
-                true => items.extend(parts.flatten()),
-                false => items.push(parts.map(|part| part.join(" ")).collect()),
+            if kind == Kind::List && template.lone_hole().is_some() {
+                items.extend(parts.flatten());
+            } else {
+                items.push(parts.map(|part| part.join(" ")).collect());
             }
         }
         Ok(missing.map_or_else(|| Ok(value::spell(kind, &items)), Err))

@@ -114,10 +114,11 @@ impl<'d> Scope<'_, 'd> {
 
 fn name(text: &str) -> Result<String> {
     let plain = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
-    match !text.is_empty() && !text.starts_with('-') && text.chars().all(plain) {
-        true => Ok(text.to_owned()),
-        false => Err(Problem::new(format!("`{text}` is not a valid schedule name"))
-            .advise("use letters, digits, `_` and `-`")),
+    if !text.is_empty() && !text.starts_with('-') && text.chars().all(plain) {
+        Ok(text.to_owned())
+    } else {
+        Err(Problem::new(format!("`{text}` is not a valid schedule name"))
+            .advise("use letters, digits, `_` and `-`"))
     }
 }
 
@@ -162,12 +163,11 @@ fn cadence(schedule: &Node) -> Result<Cadence> {
 
 fn every(text: &str) -> Result<Cadence> {
     let period = setting::lasting(text)?;
-    match period.as_nanos() % 60_000_000_000 == 0 && 86_400 % period.as_secs() == 0 {
-        true => Ok(Cadence::Every(period)),
-        false => {
-            Err(Problem::new(format!("`{text}` does not divide an hour or a day into minutes"))
-                .advise("write a period such as \"15m\" or \"6h\", or use `cron`"))
-        }
+    if period.as_nanos() % 60_000_000_000 == 0 && 86_400 % period.as_secs() == 0 {
+        Ok(Cadence::Every(period))
+    } else {
+        Err(Problem::new(format!("`{text}` does not divide an hour or a day into minutes"))
+            .advise("write a period such as \"15m\" or \"6h\", or use `cron`"))
     }
 }
 

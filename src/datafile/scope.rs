@@ -78,11 +78,10 @@ impl<'a, 'd> Scope<'a, 'd> {
 
     /// A `run` text. A script for another interpreter keeps its braces.
     pub fn script(&mut self, value: &Value, frame: Frame) -> Result<Text> {
-        match value.text.starts_with("#!") {
-            true => {
-                Ok(Text { template: Template::literal(&value.text), place: value.place.clone() })
-            }
-            false => self.text(value, frame, Usage::Command),
+        if value.text.starts_with("#!") {
+            Ok(Text { template: Template::literal(&value.text), place: value.place.clone() })
+        } else {
+            self.text(value, frame, Usage::Command)
         }
     }
 

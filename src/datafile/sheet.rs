@@ -100,9 +100,10 @@ impl Sheet {
     /// A cell's text, which is empty past the end of a short row.
     pub fn cell(&self, row: usize, column: usize) -> &str {
         let index = self.starts[row] as usize + column;
-        match index < self.starts[row + 1] as usize {
-            true => &self.text[self.bounds[index] as usize..self.bounds[index + 1] as usize],
-            false => "",
+        if index < self.starts[row + 1] as usize {
+            &self.text[self.bounds[index] as usize..self.bounds[index + 1] as usize]
+        } else {
+            ""
         }
     }
 

@@ -29,9 +29,10 @@ pub fn read(path: &str, Limit(most, limit): Limit) -> Result<String> {
             .advise("save it as \"CSV UTF-8\""));
     }
     let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-    let text = match text.contains('\r') {
-        true => text.replace("\r\n", "\n").replace('\r', "\n"),
-        false => text.into_owned(),
+    let text = if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
     };
     match if damaged { text.find('\u{FFFD}') } else { text.find('\0') } {
         Some(at) => {

@@ -40,10 +40,11 @@ pub(super) fn check_name(name: &Value, dots: bool) -> Result<()> {
 }
 
 pub(super) fn check_free(name: &str) -> Result<()> {
-    match BUILT_INS.contains(&name) || session::NAMES.contains(&name) {
-        true => Err(Problem::new(format!("`{name}` is the name of a built-in placeholder"))
-            .advise("choose another name")),
-        false => Ok(()),
+    if BUILT_INS.contains(&name) || session::NAMES.contains(&name) {
+        Err(Problem::new(format!("`{name}` is the name of a built-in placeholder"))
+            .advise("choose another name"))
+    } else {
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::reason::Reason;
 use crate::files::digest::Digest;
-use crate::graph::TASK;
+use crate::graph::{self, TASK};
 use crate::state::record::Fact;
 
 /// The reasons, most telling first. Long lists must be spelled out as far as they differ.
@@ -32,14 +32,16 @@ pub fn of_facts(old: &[Fact], new: &[Fact]) -> Vec<Reason> {
     let outputs = |facts: &[Fact]| {
         facts.iter().filter(|fact| matches!(fact, Fact::Output(_))).cloned().collect::<Vec<_>>()
     };
-    reasons.extend((outputs(old) != outputs(new)).then_some(Reason::OutputsDiffer));
+    if outputs(old) != outputs(new) {
+        reasons.push(Reason::OutputsDiffer);
+    }
     reasons
 }
 
 /// The same for inputs, needed tasks, and variables with a `$` in front.
 pub fn of_files(old: &[(&str, Digest)], new: &[(&str, Digest)]) -> Vec<Reason> {
     let reason = |(name, old, new): (&str, Option<Digest>, Option<Digest>)| {
-        let path = crate::graph::shown(name).to_owned();
+        let path = graph::shown(name).to_owned();
         match (name.strip_prefix('$'), old, new) {
             (Some(name), ..) => Reason::Variable { name: name.into() },
             (_, None, _) => Reason::InputAdded { path },

@@ -31,14 +31,18 @@ impl Default for Fingerprint {
 impl Fingerprint {
     pub fn of(facts: &[Fact]) -> Digest {
         let mut fingerprint = Self::default();
-        facts.iter().for_each(|fact| fingerprint.add(map(fact, String::as_str)));
+        for fact in facts {
+            fingerprint.add(map(fact, String::as_str));
+        }
         fingerprint.finish()
     }
 
     /// The digest of paths with their digests.
     pub fn of_files<'a>(files: impl Iterator<Item = (&'a str, Digest)>) -> Digest {
         let mut fingerprint = Self::default();
-        files.for_each(|(path, digest)| fingerprint.add(Fact::Input(path, digest)));
+        for (path, digest) in files {
+            fingerprint.add(Fact::Input(path, digest));
+        }
         fingerprint.finish()
     }
 

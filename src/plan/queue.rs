@@ -120,7 +120,9 @@ impl Queue {
         if line.is_empty() {
             self.lines.remove(&demand);
         }
-        demand.pool.into_iter().for_each(|pool| self.free.pools[pool] -= 1);
+        if let Some(pool) = demand.pool {
+            self.free.pools[pool] -= 1;
+        }
         if demand.away {
             self.free.away -= 1;
             return Some((job, Grant { demand, gpus: Vec::new() }));
@@ -138,7 +140,9 @@ impl Queue {
             self.free.memory += grant.demand.memory;
         }
         self.free.gpus.extend(grant.gpus);
-        grant.demand.pool.into_iter().for_each(|pool| self.free.pools[pool] += 1);
+        if let Some(pool) = grant.demand.pool {
+            self.free.pools[pool] += 1;
+        }
     }
 }
 
@@ -176,9 +180,9 @@ mod tests {
     #[test]
     fn a_full_pool_holds_up_only_its_own_jobs() {
         let mut queue = Queue::new(Capacity { cpus: 4, pools: vec![1], ..Capacity::default() });
-        (0..2).for_each(|job| {
-            queue.push(NodeId(job), Demand { pool: Some(0), ..cpus(1) }, Rank::default())
-        });
+        for job in 0..2 {
+            queue.push(NodeId(job), Demand { pool: Some(0), ..cpus(1) }, Rank::default());
+        }
         queue.push(NodeId(2), cpus(1), Rank::default());
         let started: Vec<_> = std::iter::from_fn(|| queue.pop()).map(|(job, _)| job.0).collect();
         assert_eq!(started, [0, 2]);

@@ -6,6 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use super::entry::{Blob, Entry, Key};
 use crate::files::digest::Digest;
+use crate::plan::fingerprint;
 use crate::state::record::Digests;
 use crate::text::problem::Problem;
 
@@ -87,7 +88,7 @@ impl Query {
         own_files.first()?;
         let rest =
             self.implied.iter().filter(|(file, _)| !own_files.contains(file)).cloned().collect();
-        let key = Key { implied: crate::plan::fingerprint::of_implied(&rest), ..self.key };
+        let key = Key { implied: fingerprint::of_implied(&rest), ..self.key };
         Some(Hit { entry: cache.get(key)?, own_files })
     }
 

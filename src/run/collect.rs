@@ -8,6 +8,7 @@ use super::action::{Action, Destination, End, Found, Work, hidden};
 use super::{Runner, links, process};
 use crate::files::disk::{Disk, Role, Seen};
 use crate::files::layout;
+use crate::state::record::Digests;
 use crate::text::path;
 use crate::text::problem::{Context, Problem, Result};
 
@@ -43,11 +44,7 @@ impl Runner {
         Ok(())
     }
 
-    fn add_members(
-        &self,
-        output: &Destination,
-        members: &mut crate::state::record::Digests,
-    ) -> Result<()> {
+    fn add_members(&self, output: &Destination, members: &mut Digests) -> Result<()> {
         for entry in WalkDir::new(&output.written_at).min_depth(1) {
             let entry = entry.context(|| format!("cannot read {}", output.path))?;
             if let Some(below) =

@@ -90,7 +90,9 @@ impl Runner {
             };
             let Some(seen) = seen.filter(|seen| seen.digest == output.digest) else {
                 // Half a download is nothing that anyone would inspect.
-                places.iter().for_each(|place| drop(moves::remove(place)));
+                for place in &places {
+                    let _ = moves::remove(place);
+                }
                 work.end = Some(End::Missed);
                 return Ok(());
             };

@@ -270,7 +270,9 @@ mod tests {
             &[".git/"],
             &["__pycache__/"],
         ];
-        bad.iter().for_each(|items| assert!(!holds(items), "{items:?}"));
+        for items in &bad {
+            assert!(!holds(items), "{items:?}");
+        }
     }
 
     #[test]

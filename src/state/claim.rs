@@ -62,8 +62,12 @@ mod tests {
     fn meet(a: (&[&str], &[&str]), b: (&[&str], &[&str])) -> bool {
         let claim = |(reads, writes): (&[&str], &[&str])| {
             let mut claim = Claim::default();
-            reads.iter().for_each(|file| claim.read(file));
-            writes.iter().for_each(|file| claim.write(file));
+            for file in reads {
+                claim.read(file);
+            }
+            for file in writes {
+                claim.write(file);
+            }
             claim
         };
         let (a, b) = (claim(a), claim(b));

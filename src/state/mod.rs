@@ -22,8 +22,8 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 pub use self::open::{Access, boot, make_home};
 use self::placed::Folders;
 use self::table::Table;
-use crate::files::layout;
 use crate::files::pool::lock;
+use crate::files::{layout, stamp};
 use crate::text::problem::{Problem, Result};
 
 /// Any thread may use it. Writes gather in one transaction until `commit`.
@@ -43,7 +43,7 @@ pub struct State {
 
 /// The time in the unit that the state uses.
 pub fn now() -> i64 {
-    crate::files::stamp::now() / 1_000_000
+    stamp::now() / 1_000_000
 }
 
 impl State {

@@ -189,7 +189,9 @@ impl State {
 fn migrate(db: &Connection) -> rusqlite::Result<()> {
     db.execute_batch("BEGIN IMMEDIATE")?;
     let format: i64 = db.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-    MIGRATIONS.iter().skip(format as usize).try_for_each(|script| db.execute_batch(script))?;
+    for script in MIGRATIONS.iter().skip(format as usize) {
+        db.execute_batch(script)?;
+    }
     db.execute_batch(&format!("PRAGMA user_version = {FORMAT}; COMMIT"))
 }
 
@@ -206,11 +208,10 @@ fn set_aside() -> std::io::Result<String> {
             fs::rename(&file, [file.as_str(), &suffix].concat())?;
         }
     }
-    Ok(match was_there {
-        true => {
-            format!("the manifest was damaged and is kept as {}{suffix}; rebuilding", layout::STATE)
-        }
-        false => format!("the manifest {} is missing; rebuilding", layout::STATE),
+    Ok(if was_there {
+        format!("the manifest was damaged and is kept as {}{suffix}; rebuilding", layout::STATE)
+    } else {
+        format!("the manifest {} is missing; rebuilding", layout::STATE)
     })
 }
 

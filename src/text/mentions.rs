@@ -50,26 +50,29 @@ pub fn mentions(path: &str, text: &str) -> Mentions {
     let text = if extension == "ipynb" { notebook_code(&text).unwrap_or(text) } else { text };
     let (mut paths, mut written) = (BTreeSet::new(), BTreeSet::new());
     let mut add = |name: &str| {
-        paths.extend([".", folder].into_iter().filter_map(|base| candidate(base, name)))
+        paths.extend([".", folder].into_iter().filter_map(|base| candidate(base, name)));
     };
 
     let is_shell = SHELL_EXTENSIONS.contains(&extension.as_str()) || has_shell_shebang(&text);
     let variables = if let Some(names) = is_shell.then(|| Names::of_shell(&text)).flatten() {
         for (name, is_written) in &names.files {
-            match is_written {
-                true => written.extend(candidate(".", name)),
-                false => add(name),
-            }
+            if *is_written { written.extend(candidate(".", name)) } else { add(name) }
         }
-        names.tails.iter().for_each(|name| add(name));
+        for name in &names.tails {
+            add(name);
+        }
         names.variables
     } else {
         let text = code::without_comments(&text);
         // In most languages a bare word is a variable, and a file's name has a dot or a slash.
         let words = code::words(&text).filter(|word| is_shell || word.contains(['.', '/']));
         // A leading slash often follows a folder, as in `HERE + "/lookup.csv"`.
-        words.chain(code::strings(&text)).for_each(|name| add(name.trim_start_matches('/')));
-        code::joined_strings(&text).iter().for_each(|name| add(name));
+        for name in words.chain(code::strings(&text)) {
+            add(name.trim_start_matches('/'));
+        }
+        for name in &code::joined_strings(&text) {
+            add(name);
+        }
         code::variables(&text).map(str::to_owned).collect()
     };
 

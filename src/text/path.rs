@@ -43,9 +43,10 @@ pub fn public(path: &str) -> &str {
     let Some((scheme, rest)) = is_web(path).then(|| path.split_once("//")).flatten() else {
         return path;
     };
-    match rest.split(['/', '?']).next().is_some_and(|host| host.contains('@')) {
-        true => &path[..scheme.len() + 2],
-        false => path.split('?').next().unwrap_or(path),
+    if rest.split(['/', '?']).next().is_some_and(|host| host.contains('@')) {
+        &path[..scheme.len() + 2]
+    } else {
+        path.split('?').next().unwrap_or(path)
     }
 }
 

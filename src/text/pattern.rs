@@ -46,7 +46,9 @@ impl Pattern {
 
     pub fn of(tokens: impl IntoIterator<Item = Token>) -> Self {
         let mut pattern = Self::default();
-        tokens.into_iter().for_each(|token| pattern.push(token));
+        for token in tokens {
+            pattern.push(token);
+        }
         pattern
     }
 

@@ -151,9 +151,10 @@ impl Flat<'_> {
 
     fn grow(&mut self, bytes: usize, span: &Range<usize>) -> Result<(), Flaw> {
         self.size += bytes + 64;
-        match self.size > MOST_UNFOLDED {
-            true => Err(Flaw("its values take more than 64 MiB".into(), span.start)),
-            false => Ok(()),
+        if self.size > MOST_UNFOLDED {
+            Err(Flaw("its values take more than 64 MiB".into(), span.start))
+        } else {
+            Ok(())
         }
     }
 }

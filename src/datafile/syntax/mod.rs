@@ -98,9 +98,10 @@ pub fn parse(name: &str, text: String, faults: &mut Faults) -> Vec<Node> {
             Err(error) => Err(piece.explain(&error)),
         }
     };
-    let nodes: Vec<_> = match spans.iter().map(Range::len).sum::<usize>() < PARALLEL_FROM {
-        true => spans.iter().map(parse).collect(),
-        false => spans.par_iter().map(parse).collect(),
+    let nodes: Vec<_> = if spans.iter().map(Range::len).sum::<usize>() < PARALLEL_FROM {
+        spans.iter().map(parse).collect()
+    } else {
+        spans.par_iter().map(parse).collect()
     };
     nodes.into_iter().filter_map(|node| faults.keep(node)).collect()
 }

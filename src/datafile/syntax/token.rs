@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::datafile::value;
+
 const FALSE_QUOTES: [char; 9] = ['“', '”', '„', '‘', '’', '«', '»', '\'', '`'];
 const RAW: &str = "write a raw string, in which backslashes and quotes are plain: #\"…\"#";
 
@@ -216,5 +218,5 @@ fn needs_quotes(word: &str) -> bool {
         return word.contains(['/', '\\', '(', ')', '{', '}', '[', ']', '#']);
     }
     let whole = unsigned.split('.').all(|part| part.starts_with(digit));
-    !(whole && crate::datafile::value::is_number(word))
+    !(whole && value::is_number(word))
 }

@@ -120,7 +120,9 @@ impl Report {
             fs::symlink_metadata(file).is_ok_and(|status| status.len() == *size)
         };
         let are_there = in_time(|| {
-            self.outputs.iter().for_each(|output| refresh(&output.at));
+            for output in &self.outputs {
+                refresh(&output.at);
+            }
             if let Some((file, _)) = self.sizes.iter().find(|file| !has_size(file)) {
                 late = file;
                 refresh(file);

@@ -68,12 +68,10 @@ impl Processes {
             .map(|(name, value)| ([prefix, PASSED, &name].concat(), value))
             .collect();
         // Apptainer's processes stay in the job's group, where they are watched like any other.
-        let (mut wrap, rest) = match is_apptainer {
-            true => (
-                ["/bin/sh", "-c", NOTE_GROUP, &lease].map(String::from).into(),
-                "exec \"$@\"".into(),
-            ),
-            false => (Vec::new(), supervise(&launch.program)),
+        let (mut wrap, rest) = if is_apptainer {
+            (["/bin/sh", "-c", NOTE_GROUP, &lease].map(String::from).into(), "exec \"$@\"".into())
+        } else {
+            (Vec::new(), supervise(&launch.program))
         };
         wrap.extend(words(container, &name, &root.to_string_lossy(), &env));
         wrap.extend(["-c".into(), [ENTER, &rest].concat(), lease.clone()]);
@@ -137,9 +135,13 @@ fn words(container: &Container, name: &str, root: &str, env: &[(String, String)]
     } else {
         add(&["run", "--rm", "--name", name, "--workdir", root, "--user", &user(container)]);
         add(&["--entrypoint=bash", "--log-driver=none", "--security-opt=label=disable"]);
-        env.iter().for_each(|(name, _)| add(&["--env", name]));
+        for (name, _) in env {
+            add(&["--env", name]);
+        }
     }
-    mounts.iter().for_each(|mount| add(&["--mount", &mount.option()]));
+    for mount in mounts {
+        add(&["--mount", &mount.option()]);
+    }
     match engine.kind {
         Kind::Docker if *gpus => add(&["--gpus=all"]),
         Kind::Podman if *gpus => add(&["--device=nvidia.com/gpu=all"]),
@@ -147,7 +149,9 @@ fn words(container: &Container, name: &str, root: &str, env: &[(String, String)]
         _ => {}
     }
     add(&[image]);
-    words.extend((engine.kind == Kind::Apptainer).then(|| "bash".into()));
+    if engine.kind == Kind::Apptainer {
+        words.push("bash".into());
+    }
     words
 }
 
@@ -166,10 +170,11 @@ fn user(container: &Container) -> String {
 
 fn why_not_entered(container: &Container, said: &[String]) -> String {
     let Container { name, engine, .. } = container;
-    match said.iter().any(|line| line.contains("bash") && line.contains("not found")) {
-        true => format!(
+    if said.iter().any(|line| line.contains("bash") && line.contains("not found")) {
+        format!(
             "the image {name} has no bash, which runs every recipe; use an image that has, or add it"
-        ),
-        false => format!("{} could not start a container of {name}", engine.program),
+        )
+    } else {
+        format!("{} could not start a container of {name}", engine.program)
     }
 }

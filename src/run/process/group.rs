@@ -17,12 +17,13 @@ const SLACK: u64 = if LINUX { 20 } else { 2000 };
 
 /// Identifies this boot of this machine, and the container, within which process ids hold.
 static BOOT: LazyLock<u64> = LazyLock::new(|| {
-    let id = match LINUX {
-        true => fs::read("/proc/sys/kernel/random/boot_id"),
-        false => Command::new("/usr/sbin/sysctl")
+    let id = if LINUX {
+        fs::read("/proc/sys/kernel/random/boot_id")
+    } else {
+        Command::new("/usr/sbin/sysctl")
             .args(["-n", "kern.bootsessionuuid"])
             .output()
-            .map(|output| output.stdout),
+            .map(|output| output.stdout)
     };
     let hash = blake3::hash(&id.unwrap_or_default());
     let number = hash.as_bytes()[..8].iter().fold(0, |number, &byte| number << 8 | u64::from(byte));

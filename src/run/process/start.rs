@@ -50,8 +50,12 @@ impl<'a> Starter<'a> {
         let mut children = Vec::new();
         self.start_into(&mut children, stdin).map_err(|error| {
             // The first stages of a pipeline may be running already.
-            children.iter().take(1).for_each(|&leader| Group::of(leader).signal(Signal::KILL));
-            children.iter().for_each(|&child| _ = waitpid(Some(child), WaitOptions::empty()));
+            for &leader in children.iter().take(1) {
+                Group::of(leader).signal(Signal::KILL);
+            }
+            for &child in &children {
+                _ = waitpid(Some(child), WaitOptions::empty());
+            }
             let advice = match error.kind() {
                 io::ErrorKind::ArgumentListTooLong => {
                     "; pass a long list as a file, with `{input:list}`"
@@ -93,7 +97,7 @@ impl<'a> Starter<'a> {
         };
         match &launch.program {
             Program::Direct(stages) if self.can_start_directly(stages) => {
-                self.pipeline(stages, setting, children)?
+                self.pipeline(stages, setting, children)?;
             }
             program => {
                 let script = self.script(program)?;
@@ -199,9 +203,10 @@ impl<'a> Starter<'a> {
     fn start_bash(&mut self, script: &str, file: &str, setting: Setting) -> io::Result<Pid> {
         let mut words = self.launch.wrap.clone();
         words.push("bash".into());
-        match script.len() > LONGEST_ARGUMENT {
-            true => words.push(self.write(file, script.as_bytes())?),
-            false => words.extend(["-c".into(), script.into()]),
+        if script.len() > LONGEST_ARGUMENT {
+            words.push(self.write(file, script.as_bytes())?);
+        } else {
+            words.extend(["-c".into(), script.into()]);
         }
         let name = &words[0];
         let program = self.find(name).or_else(|| self.environment.find(name, None));

@@ -6,17 +6,23 @@ use crate::text::template::{Offset, Unit};
 
 /// The values from `from` to `to`, both included, if there are no more than `limit`.
 pub fn range(from: &str, to: &str, step: Option<&str>, limit: usize) -> Result<Vec<String>> {
-    let in_words = |limit: usize| match limit.is_multiple_of(1_000_000) {
-        true => format!("{} million", limit / 1_000_000),
-        false => limit.to_string(),
+    let in_words = |limit: usize| {
+        if limit.is_multiple_of(1_000_000) {
+            format!("{} million", limit / 1_000_000)
+        } else {
+            limit.to_string()
+        }
     };
-    let check = |count: usize| match count <= limit {
-        true => Ok(0..count),
-        false => Err(Problem::new(format!(
-            "the range from {from} to {to} has over {} values",
-            in_words(limit)
-        ))
-        .advise("narrow it, or take a larger `step=`")),
+    let check = |count: usize| {
+        if count <= limit {
+            Ok(0..count)
+        } else {
+            Err(Problem::new(format!(
+                "the range from {from} to {to} has over {} values",
+                in_words(limit)
+            ))
+            .advise("narrow it, or take a larger `step=`"))
+        }
     };
     let bad_step = |examples: &str| {
         Problem::new(format!("`{}` is no step from {from} to {to}", step.unwrap_or_default()))

@@ -22,9 +22,10 @@ impl Scanner<'_> {
             let message = "a placeholder cannot be the delimiter of a here-document";
             return self.fault(word.span.start, message, "use a fixed word, such as `EOF`");
         }
-        let delimiter = match word.text.contains(UNKNOWN) {
-            true => raw.replace(['\'', '"'], ""),
-            false => word.text.clone(),
+        let delimiter = if word.text.contains(UNKNOWN) {
+            raw.replace(['\'', '"'], "")
+        } else {
+            word.text.clone()
         };
         let quoted = raw.contains(['\'', '"', '\\']);
         self.pending.push(Document { delimiter, span: word.span.clone(), quoted, strips_tabs });
@@ -72,9 +73,10 @@ impl Scanner<'_> {
             self.prepare_to_expand(document, closer)?;
         }
         while self.peek().is_some() {
-            match document.quoted {
-                true => self.literal(Quote::Document(Some(start)), &mut text),
-                false => self.interpolated(Quote::Document(None), &mut text)?,
+            if document.quoted {
+                self.literal(Quote::Document(Some(start)), &mut text);
+            } else {
+                self.interpolated(Quote::Document(None), &mut text)?;
             }
         }
         self.syntax.documents.push((self.folder.clone(), text));

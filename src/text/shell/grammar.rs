@@ -47,10 +47,14 @@ impl Scanner<'_> {
             let latest = self.syntax.substitutions.len();
             self.pipeline()?;
             if self.eat("||") {
-                self.substitutions_since(untested).for_each(|inner| inner.tested = true);
+                for inner in self.substitutions_since(untested) {
+                    inner.tested = true;
+                }
                 untested = self.syntax.substitutions.len();
             } else if self.eat("&&") {
-                self.substitutions_since(latest).for_each(|inner| inner.chained = true);
+                for inner in self.substitutions_since(latest) {
+                    inner.chained = true;
+                }
             } else {
                 return Ok(chained);
             }
@@ -88,7 +92,9 @@ impl Scanner<'_> {
             self.folder = folder;
             self.syntax.pipelines.push(Pipeline { span: start..self.last_end, stages });
         }
-        self.substitutions_since(before).for_each(|inner| inner.tested |= negated);
+        for inner in self.substitutions_since(before) {
+            inner.tested |= negated;
+        }
         Ok(())
     }
 
@@ -156,7 +162,9 @@ impl Scanner<'_> {
     fn condition(&mut self) -> Scan {
         let before = self.syntax.substitutions.len();
         self.list()?;
-        self.substitutions_since(before).for_each(|inner| inner.tested = true);
+        for inner in self.substitutions_since(before) {
+            inner.tested = true;
+        }
         Ok(())
     }
 
@@ -264,7 +272,9 @@ impl Scanner<'_> {
                 self.mark(&pair[1].span, |spot| spot.reread = true);
             }
         }
-        self.substitutions_since(before).for_each(|inner| inner.decides = true);
+        for inner in self.substitutions_since(before) {
+            inner.decides = true;
+        }
         self.record(Command { loose, ..Command::default() });
         self.close(start, "]]")
     }

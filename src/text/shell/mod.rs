@@ -92,9 +92,10 @@ impl Script {
             script.append(part).map_err(|problem| (index, problem))?;
             part_ends.push(script.source.len() - 1);
         }
-        let names = match script.source.starts_with("#!") {
-            true => Names::of_interpreted(&script.source),
-            false => script.read_shell(&part_ends)?,
+        let names = if script.source.starts_with("#!") {
+            Names::of_interpreted(&script.source)
+        } else {
+            script.read_shell(&part_ends)?
         };
         let word = |(text, written): &(String, bool)| Word {
             template: script.template(text),

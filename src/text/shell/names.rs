@@ -76,9 +76,9 @@ impl Names {
             if tee && index > 0 {
                 self.add(folder, &word.text, true);
             } else if previous == "-m" && python {
-                python::program_files(&word.text)
-                    .iter()
-                    .for_each(|file| self.add(folder, file, false));
+                for file in &python::program_files(&word.text) {
+                    self.add(folder, file, false);
+                }
             } else if in_shell && previous.starts_with('-') && previous.ends_with('c') {
                 // Another shell expands what this one only quotes.
                 let inner = scan(&word.text.replace(HOLE, "_")).unwrap_or_default();
@@ -119,10 +119,16 @@ impl Names {
     }
 
     fn add_code(&mut self, folder: &str, text: &str, python: bool) {
-        code::words(text).chain(code::strings(text)).for_each(|name| self.add(folder, name, false));
-        code::joined_strings(text).iter().for_each(|name| self.add(folder, name, false));
+        for name in code::words(text).chain(code::strings(text)) {
+            self.add(folder, name, false);
+        }
+        for name in &code::joined_strings(text) {
+            self.add(folder, name, false);
+        }
         if python {
-            python::imported_files(text).iter().for_each(|file| self.add(folder, file, false));
+            for file in &python::imported_files(text) {
+                self.add(folder, file, false);
+            }
         }
         self.variables.extend(code::variables(text).map(str::to_owned));
     }

@@ -32,7 +32,9 @@ pub fn in_single_quotes(text: &str) -> String {
 pub fn in_double_quotes(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
-        escaped.extend(matches!(c, '\\' | '$' | '`' | '"').then_some('\\'));
+        if matches!(c, '\\' | '$' | '`' | '"') {
+            escaped.push('\\');
+        }
         escaped.push(c);
     }
     escaped

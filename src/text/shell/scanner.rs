@@ -44,7 +44,9 @@ pub fn scan(source: &str) -> Scan<Syntax> {
     scanner.expect_end()?;
     for (variable, value) in mem::take(&mut scanner.bindings) {
         if scanner.evaluated.contains(variable.as_str()) {
-            scanner.spots_in(&value).for_each(|spot| spot.reread = true);
+            for spot in scanner.spots_in(&value) {
+                spot.reread = true;
+            }
         }
     }
     Ok(scanner.syntax)
@@ -122,9 +124,10 @@ impl<'a> Scanner<'a> {
             "" => "a command in the recipe is incomplete".to_owned(),
             _ => format!("bash does not expect `{found}` at that point of the recipe"),
         };
-        let advice = match self.source.contains("$<") {
-            true => "for Make's `$<` and `$@`, write `{input}` and `{output}`",
-            false => "put quotes around text that is not shell syntax",
+        let advice = if self.source.contains("$<") {
+            "for Make's `$<` and `$@`, write `{input}` and `{output}`"
+        } else {
+            "put quotes around text that is not shell syntax"
         };
         self.fault(self.at, message, advice)
     }

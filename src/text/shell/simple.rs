@@ -34,7 +34,7 @@ impl Scanner<'_> {
             let raw = &self.source[word.span.clone()];
             let touchy = raw.len() > 1 && (raw.contains('=') || !raw.contains(['/', '.']));
             self.mark(&word.span, |spot| {
-                (spot.leading, spot.touchy) = (true, spot.touchy | touchy)
+                (spot.leading, spot.touchy) = (true, spot.touchy | touchy);
             });
             if raw.contains(|c| c != HOLE) {
                 break;
@@ -44,7 +44,9 @@ impl Scanner<'_> {
             self.mark(&command.span, |spot| spot.filler = "$()");
         }
         let decides = matches!(command.name(), "" | "[" | "test");
-        self.substitutions_since(before).for_each(|inner| inner.decides |= decides);
+        for inner in self.substitutions_since(before) {
+            inner.decides |= decides;
+        }
         self.follow(&command);
         self.record(command);
         Ok(())

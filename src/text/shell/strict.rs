@@ -172,9 +172,10 @@ pub fn guard(
     let read_by_script = |at: &usize| syntax.pipelines.iter().rposition(|one| one.span.end <= *at);
     let untouched: Vec<usize> = syntax.status_reads.iter().filter_map(read_by_script).collect();
     for (index, pipeline) in syntax.pipelines.iter().enumerate() {
-        let front = match source[pipeline.span.clone()].contains("$?") {
-            true => "{ ".to_owned(),
-            false => format!("{{ __dm_n={};", name(&pipeline.stages)),
+        let front = if source[pipeline.span.clone()].contains("$?") {
+            "{ ".to_owned()
+        } else {
+            format!("{{ __dm_n={};", name(&pipeline.stages))
         };
         if !untouched.contains(&index) {
             wraps.push((pipeline.span.clone(), front, ";__dm_p;}".into()));
