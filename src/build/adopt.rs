@@ -28,9 +28,10 @@ pub struct Adoption {
 /// No build may be running.
 pub fn adopt(project: &Project, request: &Request) -> Result<Adoption> {
     let (mut adoption, mut rest) = (Adoption::default(), request.clone());
-    let mut planner = match request.goals.is_empty() {
-        true => Planner::without_goals(project, request)?,
-        false => Planner::with_late_lists(project, request)?,
+    let mut planner = if request.goals.is_empty() {
+        Planner::without_goals(project, request)?
+    } else {
+        Planner::with_late_lists(project, request)?
     };
     let mut leftovers = Vec::new();
     rest.goals.clear();
@@ -120,7 +121,7 @@ impl Planner<'_> {
         {
             match self.project.rules.disk.look(file, Role::Output)? {
                 Some(seen) => {
-                    found.push(Found { path: file.into(), at: Some(file.into()), seen, side })
+                    found.push(Found { path: file.into(), at: Some(file.into()), seen, side });
                 }
                 None if side => {}
                 None => match good.and_then(|good| self.deleted_temp(job, good, file)) {

@@ -56,7 +56,9 @@ impl Observer for Attendant<'_> {
         }
         if let Some(duty) = &mut self.duty {
             let reports = duty.courier.iter().flat_map(|(courier, _)| courier.reports());
-            reports.for_each(|report| self.observer.see(&report));
+            for report in reports {
+                self.observer.see(&report);
+            }
             duty.note(event);
         }
         self.observer.see(event);
@@ -132,7 +134,9 @@ impl<'o> Attendant<'o> {
             Some(state) => duty.record(state, attempt, result, cause.as_deref()),
             None => duty.record(&State::open(Access::Write)?, attempt, result, cause.as_deref()),
         });
-        duty.tell(result, cause, news).for_each(|report| self.observer.see(&report));
+        for report in duty.tell(result, cause, news) {
+            self.observer.see(&report);
+        }
         recorded
     }
 }
@@ -168,9 +172,9 @@ impl Duty {
             Event::Started { run, .. } => lock(&self.news).run = Some(*run),
             Event::JobFailed { failure } => {
                 self.failed += 1;
-                lock(&self.news)
-                    .failures
-                    .extend((self.failed <= MOST_FAILURES).then(|| failure.clone()));
+                if self.failed <= MOST_FAILURES {
+                    lock(&self.news).failures.push(failure.clone());
+                }
             }
             Event::Finished(summary) => lock(&self.news).rules.clone_from(&summary.rules),
             _ => {}

@@ -189,8 +189,9 @@ impl Driver<'_, '_> {
                 (errand.unseen, errand.runs) = (false, state == "RUNNING");
                 let shown = format!("{there} {state}");
                 id.note_state(&shown);
-                let line = self.flights.get(&job).map(|f| &*f.last_line);
-                line.into_iter().for_each(|line| *lock(line) = format!("Slurm job {shown}"));
+                if let Some(flight) = self.flights.get(&job) {
+                    *lock(&flight.last_line) = format!("Slurm job {shown}");
+                }
                 self.emit(Event::JobQueued { job: name, id: there, state })
             }
             News::Unreachable(cause) => {
@@ -231,8 +232,9 @@ impl Driver<'_, '_> {
 
     /// Ends a flight that has no work to land.
     fn ground(&mut self, job: NodeId) {
-        let grant = self.flights.remove(&job).and_then(|flight| flight.grant);
-        grant.into_iter().for_each(|grant| self.queue.release(grant));
+        if let Some(grant) = self.flights.remove(&job).and_then(|flight| flight.grant) {
+            self.queue.release(grant);
+        }
     }
 
     /// Cancels or leaves the jobs on the cluster, if the build is stopping.
@@ -251,7 +253,9 @@ impl Driver<'_, '_> {
             }
             Some(Stop::Signal) if signals::is_insistent() => {}
             Some(Stop::Failure) if !std::mem::replace(waiting, true) => {
-                out.filter(|id| id.withdraw()).for_each(|id| executor.cancel(id.clone()));
+                for id in out.filter(|id| id.withdraw()) {
+                    executor.cancel(id.clone());
+                }
                 return Ok(());
             }
             _ => return Ok(()),

@@ -125,12 +125,13 @@ impl Driver<'_, '_> {
                 last.is_some_and(|last| last.made.implied.contains(&(file.clone(), Digest::NONE)));
             let is_a_log = planner.implications.anyones.contains(file);
             let is_declared = work.action.inputs.iter().any(|(input, _)| input == file);
-            match (rule.task.is_some() || again || is_a_log)
+            if (rule.task.is_some() || again || is_a_log)
                 && !is_declared
                 && !flight.stale.implied.scripts.contains(file)
             {
-                true => own.push(file),
-                false => unsteady.push(file.clone()),
+                own.push(file);
+            } else {
+                unsteady.push(file.clone());
             }
         }
         self.planner.learn_own(job, own).map(|()| unsteady)

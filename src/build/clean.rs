@@ -3,13 +3,15 @@
 use foldhash::HashSet;
 
 use crate::datafile::rule::Keep;
+use crate::files::digest::Digest;
 use crate::files::disk::{Role, Seen};
-use crate::files::pool;
+use crate::files::{moves, pool};
 use crate::graph::Graph;
 use crate::graph::goal::Goal;
 use crate::graph::leftover::{History, Placed};
 use crate::graph::node::Origin;
 use crate::run::retire;
+use crate::survey::launch;
 use crate::survey::planner::Planner;
 use crate::survey::project::Project;
 use crate::survey::request::Request;
@@ -55,8 +57,8 @@ pub fn clean(
             for file in named(&mut planner, request)? {
                 match state.placed_at(&file)? {
                     Some(placed) => outputs.push(placed),
-                    None if crate::files::moves::exists(&file) => {
-                        cleaning.spared.push((file, "datamake did not make it"))
+                    None if moves::exists(&file) => {
+                        cleaning.spared.push((file, "datamake did not make it"));
                     }
                     None => {}
                 }
@@ -81,10 +83,9 @@ pub fn clean(
     }
     if !dry_run {
         // A job that keeps an output keeps its record, by which that output is still known.
-        outputs
-            .iter()
-            .filter(|placed| !spared_jobs.contains(&placed.job))
-            .try_for_each(|placed| state.forget_job(&placed.job))?;
+        for placed in outputs.iter().filter(|placed| !spared_jobs.contains(&placed.job)) {
+            state.forget_job(&placed.job)?;
+        }
         let folders: HashSet<_> = cleaning
             .cleaned
             .iter()
@@ -93,7 +94,9 @@ pub fn clean(
             .collect();
         let mut folders: Vec<_> = folders.into_iter().collect();
         folders.sort_unstable_by(|a, b| b.cmp(a));
-        folders.into_iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        for folder in folders {
+            let _ = std::fs::remove_dir(folder);
+        }
         state.announce()?;
         project.remember()?;
     }
@@ -178,8 +181,7 @@ fn shelve(project: &Project, placed: &Placed, seen: Option<Seen>) -> Result<()> 
     if let Some(seen) = seen {
         let rules = &project.rules;
         let rule = rules.ids().find(|id| rules.rule(*id).name == placed.rule);
-        let keep: Option<Keep> =
-            rule.and_then(|id| crate::survey::launch::keep(rules.scope(id, &[])).ok()?);
+        let keep: Option<Keep> = rule.and_then(|id| launch::keep(rules.scope(id, &[])).ok()?);
         let version =
             retire::store(&rules.disk, &placed.path, &placed.path, &seen, &placed.job, keep);
         project.state.add_version(
@@ -194,6 +196,8 @@ pub(super) fn put_away(project: &Project, placed: &Placed) -> Result<bool> {
     let Ok(seen) = removable(project, placed)? else { return Ok(false) };
     shelve(project, placed, seen)?;
     let mut head = project.state.head(&placed.job)?;
-    head.good.iter_mut().for_each(|good| good.fingerprint = crate::files::digest::Digest::NONE);
+    if let Some(good) = &mut head.good {
+        good.fingerprint = Digest::NONE;
+    }
     project.state.set_head(&placed.job, &head).map(|()| true)
 }

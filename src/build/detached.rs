@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 
 use super::turn;
+use crate::graph;
 use crate::run::away::News;
 use crate::run::away::ticket::{self, Ticket};
 use crate::state::{Access, State, live};
@@ -34,7 +35,9 @@ pub fn cancel(run: Option<i64>, edges: &Edges, observer: &mut dyn Observer) -> R
         if let News::Unreachable(cause) = news {
             return Err(Problem::new(format!("a cluster job may still be running: {cause}")));
         }
-        id.undo()?.into_iter().for_each(|(path, to)| observer.see(&Event::Rescued { path, to }));
+        for (path, to) in id.undo()? {
+            observer.see(&Event::Rescued { path, to });
+        }
     }
     Ok(ids.len())
 }
@@ -43,7 +46,7 @@ pub fn cancel(run: Option<i64>, edges: &Edges, observer: &mut dyn Observer) -> R
 pub(super) fn refuse_writers() -> Result<()> {
     let mut tickets = ticket::all().filter_map(|id| Ticket::read(&id).ok());
     tickets.find(Ticket::writes_in_place).map_or(Ok(()), |ticket| {
-        let job = crate::graph::shown(&ticket.action.job);
+        let job = graph::shown(&ticket.action.job);
         Err(Problem::new(format!("a job on the cluster may be writing {job}"))
             .advise("a build picks it up, and `datamake cancel` cancels it"))
     })

@@ -8,6 +8,7 @@ use crate::files::moves;
 use crate::graph::node::NodeId;
 use crate::run::action::Work;
 use crate::run::retire;
+use crate::state;
 use crate::state::history::Attempt;
 use crate::survey::board::Phase;
 use crate::survey::event::{Event, Failure};
@@ -44,7 +45,9 @@ impl Driver<'_, '_> {
         let Flight { stale, made, .. } = flight;
         let mut head = stale.head;
         let is_task = self.planner.graph.scope(job).rule.task.is_some();
-        head.good.iter_mut().for_each(|good| good.spoiled |= is_task);
+        if let Some(good) = &mut head.good {
+            good.spoiled |= is_task;
+        }
         self.planner.record_failure(job, stale.fingerprint, stale.implied.digest, head)?;
         let exit = work.exit.as_ref();
         let failure = Failure {
@@ -108,8 +111,7 @@ impl Driver<'_, '_> {
         let failure = Failure { tail, ..self.failure(job, command, cause) };
         self.seq += 1;
         let Failure { job: name, rule, attempt, cause, .. } = failure.clone();
-        let (run, seq, started, outcome) =
-            (self.seat.run, self.seq, crate::state::now(), "failed".into());
+        let (run, seq, started, outcome) = (self.seat.run, self.seq, state::now(), "failed".into());
         let attempt = Attempt {
             run,
             seq,

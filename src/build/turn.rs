@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use super::detached;
 use super::driver::{Driver, Stop};
+use crate::files::moves;
+use crate::graph;
 use crate::graph::node::{NodeId, Role};
 use crate::run::journal::{self, Entry};
 use crate::run::recover::recover;
@@ -23,7 +26,7 @@ pub fn alone(state: &State, observer: &mut dyn Observer) -> Result<Gate> {
     loop {
         let gate = live::gate()?;
         match bury(&gate, state, observer)?.into_iter().next() {
-            None => return super::detached::refuse_writers().map(|()| gate),
+            None => return detached::refuse_writers().map(|()| gate),
             Some(other) => {
                 drop(gate);
                 begin_to_wait(&other, observer);
@@ -36,10 +39,11 @@ pub fn alone(state: &State, observer: &mut dyn Observer) -> Result<Gate> {
 /// A build inside a recipe would wait for the one that waits for it.
 pub fn refuse_nesting() -> Result<()> {
     let outer = std::env::var_os(PROJECT_VARIABLE);
-    match outer.is_some_and(|outer| std::env::current_dir().is_ok_and(|here| here == outer)) {
-        true => Err(Problem::new("a recipe cannot start a build of its own project")
-            .advise("name what it needs with `input` or `needs`")),
-        false => Ok(()),
+    if outer.is_some_and(|outer| std::env::current_dir().is_ok_and(|here| here == outer)) {
+        Err(Problem::new("a recipe cannot start a build of its own project")
+            .advise("name what it needs with `input` or `needs`"))
+    } else {
+        Ok(())
     }
 }
 
@@ -55,7 +59,9 @@ pub(super) fn bury(_: &Gate, state: &State, observer: &mut dyn Observer) -> Resu
             note_killed(state, build.run)?;
             state.end_run(build.run, "killed", None)?;
         }
-        rescued.into_iter().for_each(|(path, to)| observer.see(&Event::Rescued { path, to }));
+        for (path, to) in rescued {
+            observer.see(&Event::Rescued { path, to });
+        }
         state.announce()?;
         live::vacate(build.run)?;
     }
@@ -66,11 +72,11 @@ pub(super) fn bury(_: &Gate, state: &State, observer: &mut dyn Observer) -> Resu
 fn note_killed(state: &State, run: i64) -> Result<()> {
     for (seq, entries) in journal::open_attempts(run) {
         if let Some(Entry::Begin { job, at, log, .. }) = entries.into_iter().next() {
-            let log = Some(log).filter(|log| crate::files::moves::exists(log));
+            let log = Some(log).filter(|log| moves::exists(log));
             let mut head = state.head(&job)?;
             head.attempt = Some((run, seq));
             state.set_head(&job, &head)?;
-            let job = crate::graph::shown(&job).to_owned();
+            let job = graph::shown(&job).to_owned();
             state.add_attempt(&Attempt {
                 run,
                 seq,
@@ -133,9 +139,12 @@ impl Planner<'_> {
                 if is_fresh && !output.temp { claim.read(file) } else { claim.write(file) }
             }
             let read = graph.edges(node).iter().filter_map(|edge| edge.link.file());
-            read.filter(|file| graph.known_origin(*file).maker().is_none())
-                .for_each(|file| claim.read(graph.paths.get(file)));
-            graph.strays(node).iter().for_each(|file| claim.write(graph.paths.get(*file)));
+            for file in read.filter(|file| graph.known_origin(*file).maker().is_none()) {
+                claim.read(graph.paths.get(file));
+            }
+            for file in graph.strays(node) {
+                claim.write(graph.paths.get(*file));
+            }
         }
         claim
     }

@@ -85,9 +85,9 @@ impl Driver<'_, '_> {
             })
             .collect();
         texts.dedup();
-        texts.extend(
-            (new.len() > MOST_NAMED).then(|| format!("and for {} more", new.len() - MOST_NAMED)),
-        );
+        if new.len() > MOST_NAMED {
+            texts.push(format!("and for {} more", new.len() - MOST_NAMED));
+        }
         for text in texts {
             self.emit(Event::Notice { text: self.planner.project.masked(&text) })?;
         }

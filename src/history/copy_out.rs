@@ -54,7 +54,7 @@ pub fn copy_out(
         match copied {
             Ok(()) => report.copied.push(layout::confined(&wanted.path)),
             Err(_) if !files.contains(&wanted.path) && is_deleted_temp(project, run, &wanted)? => {
-                report.temps.push(wanted.path)
+                report.temps.push(wanted.path);
             }
             Err(problem) => report.missed.push((wanted.path, problem.to_string())),
         }
@@ -150,10 +150,11 @@ fn copy(state: &State, Wanted { path: file, output }: &Wanted, folder: &str) -> 
         None => Problem::new("that version is no longer kept"),
     })?;
     let from = [source, &file[output.path.len()..]].concat();
-    let digest = match *file == output.path {
-        true => output.digest,
-        false => rehash(&from)?
-            .ok_or_else(|| Problem::new(format!("{} did not hold it then", output.path)))?,
+    let digest = if *file == output.path {
+        output.digest
+    } else {
+        rehash(&from)?
+            .ok_or_else(|| Problem::new(format!("{} did not hold it then", output.path)))?
     };
     let to = path::join(folder, &layout::confined(file));
     match rehash(&to)? {

@@ -51,9 +51,10 @@ pub fn jobs_of(project: &Project, request: &Request, goal: &str) -> Result<Vec<S
     let jobs = files.into_iter().filter_map(|file| graph.known_origin(file).maker());
     let mut keys: Vec<String> = jobs.map(|job| graph.key(job).into()).collect();
     keys.dedup();
-    match keys.is_empty() {
-        true => Err(Problem::new(format!("no job makes {goal}, so it has no log"))),
-        false => Ok(keys),
+    if keys.is_empty() {
+        Err(Problem::new(format!("no job makes {goal}, so it has no log")))
+    } else {
+        Ok(keys)
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::runs::{self, moment};
 use crate::files::disk::Role;
+use crate::graph;
 use crate::graph::leftover::History;
 use crate::state::State;
 use crate::state::record::{Fact, Kept};
@@ -180,7 +181,7 @@ impl<'a> Lineage<'a> {
             // A task is not placed, and a cleaned output is not any more.
             None => state
                 .result_before(file, i64::MAX)?
-                .map(|_| Maker { job: file.into(), rule: crate::graph::shown(file).into() }),
+                .map(|_| Maker { job: file.into(), rule: graph::shown(file).into() }),
         };
         Ok(self.makers.entry(file.into()).or_insert(maker.map(Rc::new)).clone())
     }

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use super::unclaimed;
+use crate::datafile;
 use crate::datafile::rule::{Nodes, Rule, Text};
 use crate::graph::Graph;
 use crate::graph::goal::Goal;
@@ -53,7 +54,7 @@ pub fn check(project: &Project) -> Result<Lint> {
     let mut errors: Vec<_> = file.rules.iter().flat_map(scripts).filter_map(Result::err).collect();
     let hooks = file.hooks.iter().chain(file.schedules.iter().flat_map(|schedule| &schedule.hooks));
     errors.extend(hooks.flat_map(|hook| compiled(&hook.run)).filter_map(Result::err));
-    let mut warnings = crate::datafile::lint::check(file);
+    let mut warnings = datafile::lint::check(file);
     match Graph::new(&project.rules, &*project.state) {
         Ok(mut graph) => {
             warnings.extend(unclaimed::check(project, &mut graph)?);
@@ -84,7 +85,9 @@ pub(super) fn scripts(rule: &Rule) -> Vec<Result<(Script, &Text)>> {
 pub(super) fn compiled(run: &Nodes<Text>) -> Vec<Result<(Script, &Text)>> {
     let mut choices: Vec<_> =
         (0..run.len()).filter(|index| !run[*index].conditions.is_empty()).map(Some).collect();
-    choices.extend((choices.is_empty() && !run.is_empty()).then_some(None));
+    if choices.is_empty() && !run.is_empty() {
+        choices.push(None);
+    }
     let with = |choice: Option<usize>| {
         let parts = run.iter().enumerate();
         let parts =

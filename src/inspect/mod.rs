@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod lint;
 pub mod provenance;
+mod rules;
 pub mod status;
 mod unclaimed;
 pub mod view;

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::{HashMap, HashSet};
 
-use super::view::{JobView, RuleView, State, Status};
+use super::rules::upstream_first;
+use super::view::{JobView, State, Status};
 use crate::files::pool;
 use crate::graph::node::{NodeId, Origin, Role};
 use crate::graph::rules::RuleId;
@@ -15,6 +16,7 @@ use crate::state::live;
 use crate::survey::board::Phase;
 use crate::survey::judge::Verdict;
 use crate::survey::planner::Planner;
+use crate::text::path;
 use crate::text::problem::Result;
 
 /// How much a status says of each job.
@@ -138,9 +140,9 @@ impl Planner<'_> {
         let (mut jobs, mut open) = (Vec::new(), self.graph.deps(node).to_vec());
         while let Some(dep) = open.pop() {
             if self.graph.node(dep).rule().is_some() {
-                jobs.push(dep)
+                jobs.push(dep);
             } else {
-                open.extend(self.graph.deps(dep))
+                open.extend(self.graph.deps(dep));
             }
         }
         jobs.sort_unstable();
@@ -229,85 +231,10 @@ impl Planner<'_> {
             view.sources = graph
                 .inputs(job)
                 .filter(is_source)
-                .map(|file| crate::text::path::public(graph.paths.get(file)).into())
+                .map(|file| path::public(graph.paths.get(file)).into())
                 .collect();
         }
         Ok(view)
-    }
-
-    /// `order` has each node after its deps.
-    fn rule_views(&self, order: &[NodeId]) -> HashMap<RuleId, RuleView> {
-        let (graph, rules) = (&self.graph, &self.project.rules);
-        // For each rule: the rules before it, and its inputs that are sources.
-        let mut found: HashMap<RuleId, (BTreeSet<RuleId>, BTreeSet<u32>)> = HashMap::default();
-        let mut lists: HashMap<NodeId, (BTreeSet<RuleId>, bool)> = HashMap::default();
-        let is_source =
-            |file| matches!(graph.known_origin(file), Origin::Source | Origin::SourceFolder);
-        let mut late: BTreeSet<RuleId> =
-            graph.late_rules.iter().copied().filter(|_| self.late > 0).collect();
-        for &node in order.iter().filter(|node| !matches!(graph.node(**node).role, Role::Goal(_))) {
-            let (rule, mut own) = (graph.node(node).rule(), Default::default());
-            let (before, sources) = rule.map_or(&mut own, |rule| found.entry(rule).or_default());
-            for dep in graph.deps(node).iter().filter(|_| !graph.node(node).late) {
-                before.extend(
-                    graph
-                        .node(*dep)
-                        .rule()
-                        .into_iter()
-                        .chain(lists.get(dep).iter().flat_map(|(rules, _)| rules.iter().copied())),
-                );
-            }
-            for edge in graph.edges(node) {
-                let reads_a_source = match edge.link {
-                    crate::graph::node::Link::File(file) => {
-                        is_source(file)
-                            && graph.deps(node).len()
-                                * usize::from(rule.is_none() && graph.edges(node).len() == 1)
-                                == 0
-                    }
-                    crate::graph::node::Link::List(list) => {
-                        lists.get(&list).is_some_and(|(_, sources)| *sources)
-                    }
-                };
-                sources.extend(reads_a_source.then_some(edge.input));
-            }
-            late.extend(rule.filter(|_| graph.node(node).late));
-            lists.extend(rule.is_none().then_some((node, (own.0, !own.1.is_empty()))));
-        }
-        for &rule in &late {
-            found.entry(rule).or_default();
-        }
-        for &rule in &late {
-            let feeders: Vec<_> = rules
-                .feeders(rule)
-                .into_iter()
-                .filter(|feeder| found.contains_key(feeder))
-                .collect();
-            found.entry(rule).or_default().0.extend(feeders);
-        }
-        let view = |(id, (before, sources)): (RuleId, (BTreeSet<RuleId>, BTreeSet<u32>))| {
-            let (rule, scope) = (rules.rule(id), rules.scope(id, &[]));
-            let view = RuleView {
-                rule: rule.name.clone(),
-                task: rule.task.is_some(),
-                help: scope.last(&rule.help).ok().flatten().cloned(),
-                after: before
-                    .into_iter()
-                    .filter(|other| *other != id)
-                    .map(|other| rules.rule(other).name.clone())
-                    .collect(),
-                sources: sources
-                    .into_iter()
-                    .filter_map(|input| {
-                        Some(rule.inputs.get(input as usize)?.node.path.template.source.clone())
-                    })
-                    .collect(),
-                late: late.contains(&id),
-                counts: Default::default(),
-            };
-            (id, view)
-        };
-        found.into_iter().map(view).collect()
     }
 
     /// The paths of leftovers, sorted: all of them, or those that globs have skipped.
@@ -315,25 +242,14 @@ impl Planner<'_> {
         let graph = &mut self.graph;
         let mut paths: BTreeSet<String> =
             graph.skipped.iter().map(|file| shown(graph.paths.get(*file)).to_owned()).collect();
-        let is_unclaimed =
-            |file: &str| graph.known_maker(file).is_none() && !crate::text::path::is_url(file);
+        let is_unclaimed = |file: &str| graph.known_maker(file).is_none() && !path::is_url(file);
         for path in if all { self.project.state.placed_paths(is_unclaimed)? } else { Vec::new() } {
             let file = graph.intern(&path);
             // A path whose rule cannot be asked now is not known to be a leftover.
-            paths.extend(matches!(graph.origin(file), Ok(Origin::Leftover)).then_some(path));
+            if matches!(graph.origin(file), Ok(Origin::Leftover)) {
+                paths.insert(path);
+            }
         }
         Ok(paths.into_iter().collect())
     }
-}
-
-/// Puts each late rule, which has no jobs to place it by, after the rules that feed it.
-fn upstream_first(known: Vec<RuleId>, mut views: HashMap<RuleId, RuleView>) -> Vec<RuleView> {
-    let mut sorted: Vec<_> = known.iter().filter_map(|rule| views.remove(rule)).collect();
-    let mut late: Vec<_> = views.into_iter().collect();
-    late.sort_by_key(|(rule, _)| *rule);
-    for (_, view) in late {
-        let reader = sorted.iter().position(|other| other.after.contains(&view.rule));
-        sorted.insert(reader.unwrap_or(sorted.len()), view);
-    }
-    sorted
 }

@@ -36,7 +36,9 @@ pub(super) fn check(project: &Project, graph: &mut Graph) -> Result<Vec<Problem>
             && project.state.placed(file)?.is_none()
         {
             let id = graph.intern(file);
-            sources.extend(matches!(graph.origin(id), Ok(Origin::Source)).then(|| file.to_owned()));
+            if matches!(graph.origin(id), Ok(Origin::Source)) {
+                sources.push(file.to_owned());
+            }
         }
     }
     let mut problems = lookalikes(rules, &sources);
@@ -179,7 +181,9 @@ impl Reach {
                 .chain(rule.env.iter().filter_map(|env| env.node.1.as_ref()))
                 .chain(rule.wrap.iter().flat_map(|wrap| &wrap.node))
                 .chain(rule.ignore.iter().map(|ignore| &ignore.node));
-            texts.for_each(|text| reach.add(rules, id, text));
+            for text in texts {
+                reach.add(rules, id, text);
+            }
         }
         reach
     }

@@ -39,7 +39,9 @@ impl Watchlist {
     /// writes anew. Nothing is run or changed.
     pub fn of(request: &Request, also: &[String], reports: &[String], edges: &Edges) -> Self {
         let mut found = Found::default();
-        also.iter().chain([&request.file]).for_each(|file| found.add_text(file));
+        for file in also.iter().chain([&request.file]) {
+            found.add_text(file);
+        }
         let fault = found.add_project(request, edges).err();
         for report in reports {
             let real = fs::canonicalize(report).ok();
@@ -83,7 +85,9 @@ impl Found {
     fn add_project(&mut self, request: &Request, edges: &Edges) -> Result<()> {
         let project = Project::open(request, Access::Read, edges)?;
         let file = &project.rules.file;
-        file.files.iter().chain(&file.params_files).for_each(|file| self.add_text(file));
+        for file in file.files.iter().chain(&file.params_files) {
+            self.add_text(file);
+        }
         let mut planner = Planner::without_goals(&project, request)?;
         // Late lists are taken as the last build left them. Before one, some cannot be read.
         planner.graph.open_all_gates();

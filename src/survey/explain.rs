@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::judge::{Cause, Refresh, Stale};
 use super::planner::Planner;
 use crate::files::digest::Digest;
+use crate::files::moves;
 use crate::graph::node::{Link, NodeId};
 use crate::plan::difference;
 use crate::plan::reason::Reason;
@@ -33,7 +34,7 @@ impl Planner<'_> {
             match fact {
                 Fact::Value(_, value) => *value = self.project.masked(value),
                 Fact::Input(file, _) if path::is_web(file) => {
-                    *file = self.project.masked(path::public(file))
+                    *file = self.project.masked(path::public(file));
                 }
                 _ => {}
             }
@@ -157,7 +158,7 @@ impl Planner<'_> {
                 state.placed_at(&output.path)?.is_some_and(|placed| placed.digest == output.digest);
             let shelved = match state.version(&output.path, output.digest)? {
                 Some(version) => Shelved::Store(version),
-                None if is_placed && crate::files::moves::exists(&output.path) => Shelved::InPlace,
+                None if is_placed && moves::exists(&output.path) => Shelved::InPlace,
                 None if declared
                     .is_some_and(|declared| declared.temp && !self.is_needed(job, declared)) =>
                 {

@@ -86,7 +86,9 @@ impl Implications {
     /// A recipe has run, and may have changed any file.
     pub fn outdate(&mut self) {
         self.shared.get_mut().unwrap_or_else(PoisonError::into_inner).clear();
-        self.first.iter_mut().for_each(|first| drop(first.take()));
+        for first in &mut self.first {
+            first.take();
+        }
     }
 
     pub fn is_own(&self, rule: &str, file: &str) -> bool {
@@ -104,7 +106,9 @@ impl Planner<'_> {
         for edge in self.graph.edges(job) {
             match edge.link {
                 Link::File(file) => {
-                    scripts.extend(self.is_script(file, self.sight(file)?).then_some(file))
+                    if self.is_script(file, self.sight(file)?) {
+                        scripts.push(file);
+                    }
                 }
                 Link::List(list) => scripts.extend(
                     self.lists.get(&list).into_iter().flat_map(|list| list.scripts.iter().copied()),
@@ -185,13 +189,13 @@ impl Planner<'_> {
                 || self.graph.names_later_list(job, word)
                 || outputs.any(|file| self.is_barred(job, self.graph.paths.get(*file)))
         };
-        match (variant.names_a_job() || variant.has_glob)
+        if (variant.names_a_job() || variant.has_glob)
             && variant.fixed_words.read.iter().any(is_special)
         {
-            true => self
-                .find_implied(job, variant, &Words::default(), &question.1, true)
-                .map(|found| Cow::Owned(Arc::new(found))),
-            false => Ok(shared),
+            self.find_implied(job, variant, &Words::default(), &question.1, true)
+                .map(|found| Cow::Owned(Arc::new(found)))
+        } else {
+            Ok(shared)
         }
     }
 

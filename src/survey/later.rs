@@ -34,7 +34,9 @@ impl Planner<'_> {
             && !self.is_same_partition(job, stale, good.result)?;
         let outputs =
             good.outputs.iter().map(|digest| Sight { digest: *digest, ..Sight::default() });
-        lock(&self.left).extend(stays.then_some(job));
+        if stays {
+            lock(&self.left).insert(job);
+        }
         Ok(stays.then(|| Finished { outputs: outputs.collect(), more: None }))
     }
 
@@ -48,7 +50,7 @@ impl Planner<'_> {
                     Role::Goal(_) if !is_late => {}
                     Role::List => open.push(reader),
                     Role::Job(_) if !is_late && self.graph.scope(reader).rule.run.is_empty() => {
-                        open.push(reader)
+                        open.push(reader);
                     }
                     _ => return true,
                 }

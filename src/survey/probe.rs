@@ -100,20 +100,24 @@ impl Planner<'_> {
             let mut key = Fingerprint::default();
             self.describe_container(scope, &mut key)?;
             key.add(Fact::Value("probe", &command));
-            launch.env.iter().for_each(|(name, value)| key.add(Fact::Value(name, value)));
-            launch.wrap.iter().for_each(|word| key.add(Fact::Value("wrap", word)));
+            for (name, value) in &launch.env {
+                key.add(Fact::Value(name, value));
+            }
+            for word in &launch.wrap {
+                key.add(Fact::Value("wrap", word));
+            }
             let needs = graph
                 .edges(job)
                 .iter()
                 .filter(|edge| edge.input == Edge::NEEDS)
                 .flat_map(|edge| graph.members(edge.link));
-            needs.for_each(|task| key.add(Fact::Output(graph.paths.get(task))));
+            for task in needs {
+                key.add(Fact::Output(graph.paths.get(task)));
+            }
             // A probe that reads an input must come after it.
-            graph
-                .deps(job)
-                .iter()
-                .filter(|dep| graph.node(**dep).keys.is_empty())
-                .for_each(|dep| key.add(Fact::Output(graph.key(*dep))));
+            for dep in graph.deps(job).iter().filter(|dep| graph.node(**dep).keys.is_empty()) {
+                key.add(Fact::Output(graph.key(*dep)));
+            }
             let name = format!("probe `{}`", text.template.source);
             probes.push(Probe {
                 key: key.finish(),
@@ -162,7 +166,9 @@ impl Planner<'_> {
             );
             self.probes.extend(answers.try_iter());
         }
-        asking.into_iter().for_each(|(job, _)| self.board.set(job, Phase::Pending));
+        for (job, _) in asking {
+            self.board.set(job, Phase::Pending);
+        }
         Ok(())
     }
 }

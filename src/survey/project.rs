@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::request::Request;
+use super::signals;
 use crate::datafile::{self, model::Datafile};
 use crate::files::disk::Disk;
 use crate::files::remote::Remote;
@@ -109,7 +110,7 @@ impl Project {
     pub fn processes(&self) -> &Arc<Processes> {
         self.processes.get_or_init(|| {
             let processes = Arc::new(Processes::new(self.mask().clone()));
-            super::signals::govern(processes.clone());
+            signals::govern(processes.clone());
             processes
         })
     }

@@ -75,9 +75,13 @@ pub fn listen() {
     LISTENING.call_once(|| {
         if let Ok(mut signals) = Signals::new(stopping().chain([SIGTSTP])) {
             std::thread::spawn(move || {
-                signals
-                    .forever()
-                    .for_each(|signal| if signal == SIGTSTP { suspend() } else { stop(signal) })
+                for signal in signals.forever() {
+                    if signal == SIGTSTP {
+                        suspend();
+                    } else {
+                        stop(signal);
+                    }
+                }
             });
         }
     });
@@ -85,10 +89,14 @@ pub fn listen() {
 
 fn suspend() {
     let jobs = lock(&JOBS).clone();
-    jobs.iter().for_each(|jobs| jobs.pause());
+    if let Some(jobs) = &jobs {
+        jobs.pause();
+    }
     // This returns once the process is continued.
     let _ = low_level::emulate_default_handler(SIGTSTP);
-    jobs.iter().for_each(|jobs| jobs.resume());
+    if let Some(jobs) = &jobs {
+        jobs.resume();
+    }
 }
 
 /// As it is under `nohup`.

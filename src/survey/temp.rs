@@ -151,11 +151,9 @@ impl Planner<'_> {
             let inside = |index: &usize| {
                 self.graph.known_origin(FileId(*index as u32)) == Origin::Inside(job)
             };
-            (0..self.sights.len())
-                .filter(inside)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|index| self.sights[index] = Sight::default());
+            for index in (0..self.sights.len()).filter(inside).collect::<Vec<_>>() {
+                self.sights[index] = Sight::default();
+            }
         }
         self.board.set(job, Phase::Pending);
     }

@@ -100,10 +100,14 @@ impl Caller {
         match json {
             serde_json::Value::String(text) => *text = self.mask.text(text).into_owned(),
             serde_json::Value::Array(items) => {
-                items.iter_mut().for_each(|item| self.hide_secrets(item))
+                for item in items.iter_mut() {
+                    self.hide_secrets(item);
+                }
             }
             serde_json::Value::Object(fields) => {
-                fields.values_mut().for_each(|field| self.hide_secrets(field))
+                for field in fields.values_mut() {
+                    self.hide_secrets(field);
+                }
             }
             _ => {}
         }
@@ -115,7 +119,7 @@ impl Caller {
         let (exit, output) = ran.map_err(|error| error.to_string())?;
         let output = self.mask.text(&String::from_utf8_lossy(&output)).into_owned();
         let say = |line: &str| {
-            drop(self.report.send(Event::JobOutput { job: hook.into(), line: line.into() }))
+            drop(self.report.send(Event::JobOutput { job: hook.into(), line: line.into() }));
         };
         output.lines().for_each(say);
         match exit.end {
@@ -123,7 +127,9 @@ impl Caller {
                 Err([cause].into_iter().chain(exit.tail).collect::<Vec<_>>().join("\n"))
             }
             End::Success | End::Stopped => {
-                exit.tail.iter().for_each(|line| say(line));
+                for line in &exit.tail {
+                    say(line);
+                }
                 Ok(())
             }
         }

@@ -15,9 +15,11 @@ use crate::graph::io::Io;
 use crate::graph::node::NodeId;
 use crate::graph::scope::Scope;
 use crate::run::process::Launch;
+use crate::state::live;
 use crate::survey::event::{Failure, Tally};
 use crate::survey::launch;
 use crate::survey::project::Project;
+use crate::text::path;
 use crate::text::problem::Result;
 use crate::text::shell::Script;
 
@@ -58,7 +60,7 @@ impl News {
     pub fn about(project: &Project) -> Self {
         Self {
             project: project.rules.root.clone(),
-            host: crate::state::live::host(),
+            host: live::host(),
             session: project.rules.file.session.clone(),
             ..Self::default()
         }
@@ -66,7 +68,7 @@ impl News {
 
     /// Names the event, and sums it up in a line that starts with the project's name.
     pub fn tell(&mut self, event: &str, text: &str) {
-        let project = crate::text::path::split(&self.project).1;
+        let project = path::split(&self.project).1;
         self.event = event.into();
         self.text = format!("{project}: {}", text.lines().collect::<Vec<_>>().join(" "));
     }

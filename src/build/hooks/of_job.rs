@@ -53,11 +53,14 @@ impl Driver<'_, '_> {
     /// Waits for the calls that are left, unless the build has been told to stop.
     pub(crate) fn finish_hooks(&mut self) -> Result<()> {
         let reports = self.courier.take().into_iter().flat_map(Courier::finish);
-        let mut reports = reports.take_while(|_| signals::received().is_none());
+        let reports = reports.take_while(|_| signals::received().is_none());
         // No other build should wait for the state while a hook is slow.
         let state = &self.planner.project.state;
         state.commit()?;
-        reports.try_for_each(|event| self.emit(event).and_then(|()| state.commit()))?;
+        for event in reports {
+            self.emit(event)?;
+            state.commit()?;
+        }
         if self.planner.hooked.is_empty() || signals::received().is_some() {
             return Ok(());
         }

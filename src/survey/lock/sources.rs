@@ -40,7 +40,9 @@ impl<'a> Had<'a> {
         let has = self.paths.contains(file)
             || moves::exists(file)
             || self.state.recall(file, &Stamp::default()).is_some();
-        has.then(|| self.paths.insert(file.into()));
+        if has {
+            self.paths.insert(file.into());
+        }
         has
     }
 

@@ -15,6 +15,7 @@ use crate::run::entry::Blob;
 use crate::survey::board::Phase;
 use crate::survey::judge::Refresh;
 use crate::survey::planner::Planner;
+use crate::text::path;
 use crate::text::problem::{Context, Result};
 
 #[derive(Serialize)]
@@ -45,7 +46,9 @@ impl Planner<'_> {
         lock.sort();
         let (is_partial, mut had) =
             (!self.request.goals.is_empty(), Had::load(&self.project.state)?);
-        lock.sources.iter().for_each(|source| _ = had.check(&source.path));
+        for source in &lock.sources {
+            had.check(&source.path);
+        }
         kept_sources.retain(|old| {
             // One that is still to be fetched is not gone.
             (is_partial || !had.check(&old.path))
@@ -108,7 +111,7 @@ impl Planner<'_> {
             let name = graph.paths.get(file);
             match graph.known_origin(file) {
                 Origin::Source => _ = files.insert(name.into()),
-                Origin::SourceFolder if crate::text::path::is_inside(name) => {
+                Origin::SourceFolder if path::is_inside(name) => {
                     let counts = |entry: &DirEntry| {
                         entry.depth() == 0 || entry.file_name().to_str().is_some_and(folder::counts)
                     };
@@ -119,7 +122,7 @@ impl Planner<'_> {
                         .flatten();
                     let members = members.filter(|member| member.file_type().is_file());
                     files.extend(members.filter_map(|member| {
-                        Some(crate::text::path::normalize(member.path().to_str()?).into_owned())
+                        Some(path::normalize(member.path().to_str()?).into_owned())
                     }));
                 }
                 _ => {}

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::implied;
 use super::judge::{Cause, Refresh, Stale};
 use super::planner::Planner;
 use super::project::Project;
@@ -18,6 +19,7 @@ use crate::graph::node::{Edge, NodeId, Output};
 use crate::plan::reason::Reason;
 use crate::run::cache::{Cache, Query, Wanted};
 use crate::run::entry::{Entry, Key};
+use crate::state;
 use crate::state::record::Made;
 use crate::text::problem::{Problem, Result};
 
@@ -102,7 +104,9 @@ impl Planner<'_> {
             for task in tasks.filter_map(|file| graph.known_origin(file).maker()) {
                 let scope = graph.scope(task);
                 if scope.variant()?.script.is_none() {
-                    open.extend(seen.insert(task).then_some(task));
+                    if seen.insert(task) {
+                        open.push(task);
+                    }
                 } else if scope.all(&scope.rule.probes)?.is_empty() {
                     return Ok(false);
                 }
@@ -134,8 +138,9 @@ impl Planner<'_> {
             scripts: stale.implied.scripts.clone(),
             outputs: self.graph.outputs(job).iter().map(wanted).collect(),
             made_after: match refresh {
-                Refresh::After(most) => crate::state::now()
-                    .saturating_sub(most.as_millis().try_into().unwrap_or(i64::MAX)),
+                Refresh::After(most) => {
+                    state::now().saturating_sub(most.as_millis().try_into().unwrap_or(i64::MAX))
+                }
                 _ => i64::MIN,
             },
         }))
@@ -183,7 +188,7 @@ impl Planner<'_> {
     ) -> Result<()> {
         let rule = self.graph.scope(job).rule;
         for file in files {
-            self.project.state.add_own(&super::implied::owner(rule), file)?;
+            self.project.state.add_own(&implied::owner(rule), file)?;
             self.implications.anyones.insert(file.clone());
             self.implications.own.entry(rule.name.clone()).or_default().insert(file.clone());
             self.implications.outdate();

@@ -56,19 +56,18 @@ impl Planner<'_> {
             })?;
             let sent = pool::try_waiting(&locked.sources, AT_ONCE, |source| {
                 checked(
-                    match Blob::at(disk, &source.path)
+                    if Blob::at(disk, &source.path)
                         .is_some_and(|now| now.digest == source.blob.digest)
                     {
-                        true => cache.put_source(&source.path, source.blob),
-                        false => cache.has(source.blob, Kind::Source).then_some(false),
+                        cache.put_source(&source.path, source.blob)
+                    } else {
+                        cache.has(source.blob, Kind::Source).then_some(false)
                     },
                 )
             })?;
-            locked
-                .sources
-                .iter()
-                .zip(sent)
-                .for_each(|(source, sent)| pushed.sources.add(&source.path, sent));
+            for (source, sent) in locked.sources.iter().zip(sent) {
+                pushed.sources.add(&source.path, sent);
+            }
         }
         self.survey()?;
         self.record_vouched()?;
@@ -76,10 +75,9 @@ impl Planner<'_> {
         let sent = pool::try_waiting(&fresh, AT_ONCE, |job| {
             checked(self.offer(*job)?.and_then(|offer| offer.send(disk, cache)))
         })?;
-        fresh
-            .iter()
-            .zip(sent)
-            .for_each(|(job, sent)| pushed.results.add(self.graph.name(*job), sent));
+        for (job, sent) in fresh.iter().zip(sent) {
+            pushed.results.add(self.graph.name(*job), sent);
+        }
         self.project.remember().map(|()| Pushed { stale, ..pushed })
     }
 
