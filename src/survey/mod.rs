@@ -8,6 +8,7 @@ pub(crate) mod contain;
 pub(crate) mod describe;
 pub mod event;
 pub(crate) mod explain;
+mod forcing;
 mod globbed;
 pub(crate) mod implied;
 pub(crate) mod jobless;
