@@ -53,6 +53,8 @@ pub(crate) struct Implications {
     pub own: HashMap<String, HashSet<String>>,
     /// Those of any recipe, past ones too.
     pub anyones: HashSet<String>,
+    /// The side files that count as present although they went with their `temp` outputs.
+    pub deleted_sides: HashMap<String, Digest>,
     /// What jobs with the same variant and the same declared scripts have in common.
     shared: RwLock<HashMap<Question, Arc<Implied>>>,
     /// By rule: the first of those answers, which most jobs can have without a lock.
@@ -77,6 +79,7 @@ impl Implications {
                 .filter_map(|rule| Some((rule.name.clone(), stored.remove(&owner(rule))?)))
                 .collect(),
             anyones,
+            deleted_sides: HashMap::default(),
             first: rules.iter().map(|_| OnceLock::new()).collect(),
             shared: RwLock::default(),
             read: Mutex::default(),
@@ -314,7 +317,12 @@ impl Planner<'_> {
             let side = (status.is_none() && !only_source).then(|| self.deleted_side(word));
             return Ok(side.flatten().ok_or(status.is_none() && output.is_none()));
         }
-        if only_source && (output.is_some() || self.project.state.placed(word)?.is_some()) {
+        // A new clone has no record of what was placed.
+        let is_made = || {
+            output.is_some()
+                || path::ancestors(word).any(|above| self.graph.known_maker(above).is_some())
+        };
+        if only_source && (is_made() || self.project.state.placed(word)?.is_some()) {
             return Ok(Err(false));
         }
         // A file that cannot be read is one that the recipe does not read either.

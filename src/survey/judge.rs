@@ -43,6 +43,8 @@ pub(crate) struct More {
     pub looked: Vec<(FileId, Sight)>,
     /// The files of deleted `temp` folders.
     pub members: Digests,
+    /// The side files that were deleted with `temp` outputs.
+    pub sides: Digests,
 }
 
 pub(crate) struct Stale {
@@ -84,7 +86,7 @@ impl Planner<'_> {
             }
             Role::List => {
                 let (list, looked) = self.hash_list(node)?;
-                let more = More { list: Some(list), looked, members: Vec::new() };
+                let more = More { list: Some(list), looked, ..More::default() };
                 Ok(Verdict::Fresh(Finished { more: Some(Box::new(more)), ..Finished::default() }))
             }
             Role::Job(_) => self.judge_job(node),
@@ -240,7 +242,9 @@ impl Planner<'_> {
         for (side, recorded) in good.sides.iter().filter(|_| !lenient) {
             let is_deleted = |at: usize| finished.outputs[at].deleted;
             match disk.look(side, As::Output)? {
-                None if self.temp_behind(job, side).is_some_and(is_deleted) => {}
+                None if self.temp_behind(job, side).is_some_and(is_deleted) => {
+                    finished.more.get_or_insert_default().sides.push((side.clone(), *recorded));
+                }
                 None => return Ok(Err(Cause::Rerun(Reason::OutputMissing { path: side.clone() }))),
                 Some(seen) if seen.digest != *recorded => {
                     return Ok(Err(Cause::Rerun(Reason::OutputEdited { path: side.clone() })));

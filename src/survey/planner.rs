@@ -368,6 +368,7 @@ impl<'a> Planner<'a> {
             more.looked.into_iter().for_each(|(file, sight)| self.sights[file.index()] = sight);
             self.lists.extend(more.list.map(|list| (node, list)));
             self.pretend(node, &more.members);
+            self.implications.deleted_sides.extend(more.sides);
         }
         self.worked.extend(
             (self.project.rules.has_temps && phase != Phase::Fresh).then_some((node, phase)),

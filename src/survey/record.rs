@@ -73,7 +73,9 @@ impl Planner<'_> {
                 }
             }));
             if deleted {
-                finished.more.get_or_insert_default().members.clone_from(&made.members);
+                let more = finished.more.get_or_insert_default();
+                more.members.clone_from(&made.members);
+                more.sides.extend(new.side.then(|| (new.path.clone(), new.seen.digest)));
             }
         }
         let digests = |side: bool| made.outputs.iter().filter(move |output| output.side == side);

@@ -7,7 +7,7 @@ use crate::datafile::rule::{Name, Rule, Text};
 use crate::files::disk::{Role as As, Seen};
 use crate::files::paths::FileId;
 use crate::files::{layout, moves};
-use crate::graph::leftover::History;
+
 use crate::graph::node::{NodeId, Origin, Output, Role};
 use crate::graph::rules::each_name;
 use crate::state::record::Digests;
@@ -50,15 +50,10 @@ impl Planner<'_> {
         )
     }
 
-    /// What a path counts as, if it is that of a side file that went with its `temp` output.
+    /// What an absent file counts as, if it is a side file that went with its `temp` output.
     pub(crate) fn deleted_side(&self, file: &str) -> Option<Sight> {
-        let placed =
-            self.project.rules.has_temps.then(|| self.project.state.placed(file).ok()?)??;
-        let job =
-            self.graph.known_maker(&placed.job).filter(|_| placed.side && placed.path == file)?;
-        let temp = self.graph.outputs(job)[self.temp_behind(job, file)?].file;
-        let sight = Sight { digest: placed.digest, deleted: true, ..Sight::default() };
-        self.sights.get(temp.index())?.deleted.then_some(sight)
+        let digest = *self.implications.deleted_sides.get(file)?;
+        Some(Sight { digest, deleted: true, ..Sight::default() })
     }
 
     /// The jobs whose deleted outputs a job reads.
@@ -226,8 +221,11 @@ impl Planner<'_> {
                 self.temp_behind(job, side)
                     .is_some_and(|at| self.graph.outputs(job)[at].file == output.file)
             };
-            for (side, _) in good.sides.iter().filter(|(side, _)| goes_with_it(side)) {
-                self.delete(side)?;
+            let sides: Vec<_> = good.sides.iter().filter(|(side, _)| goes_with_it(side)).collect();
+            for (side, digest) in sides {
+                if self.delete(side)?.is_some() {
+                    self.implications.deleted_sides.insert(side.clone(), *digest);
+                }
             }
         }
         self.revived.remove(&job);

@@ -54,12 +54,28 @@ impl Planner<'_> {
             && stale.head.failed == Some(stale.fingerprint);
         for target in locked.results_of(self.graph.key(job)).filter(|_| !must_run) {
             let Some(good) = self.as_good(job, &stale, target) else { continue };
-            if let Ok(finished) = self.weigh(job, &good, stale.fingerprint, &stale.implied)? {
+            if let Ok(finished) = self.weigh(job, &good, stale.fingerprint, &stale.implied)?
+// Only its content shows that state has had the update that the lock file tells of.
+&& self.updated(job)?.iter().all(|(file, digest)| target.outputs.get(file) == Some(digest))
+            {
                 lock(&self.vouching.vouched).insert(job, (stale, target.clone()));
                 return Ok(Verdict::Fresh(finished));
             }
         }
         Ok(Verdict::Stale(stale))
+    }
+
+    /// A job's `update` outputs as they are now.
+    pub(super) fn updated(&self, job: NodeId) -> Result<Digests> {
+        let (declared, mut found) = (&self.graph.scope(job).rule.outputs, Digests::new());
+        for output in self.graph.outputs(job) {
+            if declared.get(output.index as usize).is_some_and(|declared| declared.node.update) {
+                let file = self.graph.paths.get(output.file);
+                let seen = self.project.rules.disk.look(file, Role::Output)?;
+                found.extend(seen.map(|seen| (file.to_owned(), seen.digest)));
+            }
+        }
+        Ok(found)
     }
 
     /// The lock file's results for a job that was found stale.

@@ -87,11 +87,13 @@ impl Planner<'_> {
             let outputs = made.outputs.iter().filter(|output| output.side == side);
             outputs.map(|output| (output.path.clone(), output.digest)).collect()
         };
+        let mut outputs: super::Digests = digests(false);
+        outputs.extend(self.updated(job)?);
         let ages = matches!(self.refresh(self.graph.scope(job))?, Refresh::After(_));
         Ok(Some(Target {
             job: self.graph.key(job).into(),
             key,
-            outputs: digests(false),
+            outputs,
             beside: digests(true),
             members: made.members.into_iter().collect(),
             own: self.own_files(job)?,

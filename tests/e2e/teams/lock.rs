@@ -174,3 +174,26 @@ fn a_clone_rescues_only_what_the_lock_file_does_not_know() {
     let edited = clone_of(&first, "").with("raw/a.csv", "z\n").with("clean/a.csv", "by hand");
     edited.built().has_rescued("by hand");
 }
+
+#[test]
+fn state_is_vouched_for_only_with_its_locked_content() {
+    let text = r#"target "all" update=#true { input "day"; run "cat {input} >> {output}"; }"#;
+    let first = locked(Project::new(text).with("day", "1\n"));
+    let second = clone_of(&first, "").built();
+    first.write("day", "2\n").build().ok();
+    first.sh("echo by hand >> all; datamake lock");
+    clone_of(&first, "").build().did_nothing();
+    second.sh(&format!("cp {}/{{day,Datafile.lock}} .", first.root().display()));
+    second.build().ran(["all"]);
+    second.file("all").is("1\n2\n");
+}
+
+#[test]
+fn a_clone_agrees_on_the_outputs_that_a_recipe_only_names() {
+    let first = recipe("cat t.idx t parts/*.txt > {output}");
+    first.add(
+        r#"target "parts/" { run "echo > {output}/a.txt"; }
+           target "t" temp=#true { run "echo | tee {output}.idx > {output}"; }"#,
+    );
+    clone_of(&locked(first), "").run("status --check").ok();
+}
