@@ -26,7 +26,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     output::show(args.json, &adoption, |out, adoption| {
         adoption.adopted.iter().try_for_each(|job| writeln!(out, "{}", printable(job)))
     })?;
-    adoption.sources.iter().for_each(|file| output::say(&format!("{file} is now a source.")));
+    for file in &adoption.sources {
+        output::say(&format!("{file} is now a source."));
+    }
     if !adoption.adopted.is_empty() || adoption.sources.is_empty() {
         output::say(&format!("Adopted {}.", count(adoption.adopted.len(), "job")));
     }

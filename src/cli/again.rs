@@ -58,7 +58,9 @@ impl Again {
         while !running.is_empty() {
             std::thread::sleep(Duration::from_millis(10));
             if let Some(signal) = self.take_signal() {
-                running.iter_mut().for_each(|child| children::signal(child, signal));
+                for child in &mut running {
+                    children::signal(child, signal);
+                }
                 worst = Exit::Signal(signal);
             }
             running.retain_mut(|child| {

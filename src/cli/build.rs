@@ -89,12 +89,13 @@ pub struct Options {
 
 /// `--report summary.csv` reads like a flag and a goal, and would replace that file.
 fn report_name(text: &str, endings: &[&str]) -> Result<String> {
-    match endings.iter().any(|ending| text.to_ascii_lowercase().ends_with(ending)) {
-        true => Ok(text.into()),
-        false => Err(Problem::new(format!(
+    if endings.iter().any(|ending| text.to_ascii_lowercase().ends_with(ending)) {
+        Ok(text.into())
+    } else {
+        Err(Problem::new(format!(
             "this names the file that the report is written to, and must end in {}",
             endings[0]
-        ))),
+        )))
     }
 }
 
@@ -115,7 +116,9 @@ struct Observers<'r>(Vec<Box<dyn Observer>>, &'r mut Reports);
 
 impl Observer for Observers<'_> {
     fn see(&mut self, event: &Event) {
-        self.0.iter_mut().for_each(|observer| observer.see(event));
+        for observer in &mut self.0 {
+            observer.see(event);
+        }
         self.1.see(event);
     }
 }

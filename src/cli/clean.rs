@@ -3,6 +3,7 @@
 use super::project::{self, Planning};
 use super::{Exit, output};
 use crate::build::clean::{self, Scope};
+use crate::report::words;
 use crate::state::Access;
 use crate::text::mask::printable;
 use crate::text::problem::{Problem, Result};
@@ -39,19 +40,19 @@ pub fn run(args: &Args) -> Result<Exit> {
         }
     };
     let request = args.planning.request(&args.goals)?;
-    let (project, _gate) = match args.dry_run {
-        true => (project::open(&request, Access::Read)?, None),
-        false => project::open_alone(&request).map(|(project, gate)| (project, Some(gate)))?,
+    let (project, _gate) = if args.dry_run {
+        (project::open(&request, Access::Read)?, None)
+    } else {
+        project::open_alone(&request).map(|(project, gate)| (project, Some(gate)))?
     };
     let cleaning = clean::clean(&project, &request, &scope, args.dry_run)?;
     output::show(args.json, &cleaning, |out, cleaning| {
         cleaning.cleaned.iter().try_for_each(|file| writeln!(out, "{}", printable(file)))
     })?;
-    cleaning
-        .spared
-        .iter()
-        .for_each(|(file, why)| output::say(&format!("Left {file} alone: {why}.")));
-    let files = crate::report::words::count(cleaning.cleaned.len(), "file");
+    for (file, why) in &cleaning.spared {
+        output::say(&format!("Left {file} alone: {why}."));
+    }
+    let files = words::count(cleaning.cleaned.len(), "file");
     output::say(&format!(
         "{} {files} to the store.",
         if args.dry_run { "Would move" } else { "Moved" }

@@ -24,9 +24,10 @@ pub fn run(args: &Args) -> Result<Exit> {
     let locked = Planner::new(&project, &request)?.write_lock()?;
     let holds =
         format!("{} and {}", count(locked.sources, "source"), count(locked.targets, "result"));
-    output::say(&match locked.changed {
-        true => format!("Wrote {}: {holds}.", locked.file),
-        false => format!("{} is up to date: {holds}.", locked.file),
+    output::say(&if locked.changed {
+        format!("Wrote {}: {holds}.", locked.file)
+    } else {
+        format!("{} is up to date: {holds}.", locked.file)
     });
     if !locked.stale.is_empty() {
         output::say(&format!(

@@ -79,9 +79,10 @@ pub fn run(args: &Args) -> Result<Exit> {
             if logs::copy(attempt, 0, out)? == 0 && attempts.len() == 1 {
                 let is_trimmed = attempt.outcome != "running"
                     && attempt.log.as_ref().is_some_and(|log| !moves::exists(log));
-                output::say(&match is_trimmed {
-                    true => format!("The log of {job} in run {run} is no longer kept."),
-                    false => format!("{job} has printed nothing in run {run}."),
+                output::say(&if is_trimmed {
+                    format!("The log of {job} in run {run} is no longer kept.")
+                } else {
+                    format!("{job} has printed nothing in run {run}.")
                 });
             }
         }
@@ -111,9 +112,12 @@ fn find(args: &Args, state: &State, jobs: &[String]) -> Result<Vec<AttemptView>>
 /// A pipe gets a log's own bytes, and a terminal nothing that could harm it.
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Exit> {
     let is_terminal = io::stdout().is_terminal();
-    output::print(|out| match is_terminal {
-        true => write(&mut Harmless { out, decoder: encoding_rs::UTF_8.new_decoder() }),
-        false => write(out),
+    output::print(|out| {
+        if is_terminal {
+            write(&mut Harmless { out, decoder: encoding_rs::UTF_8.new_decoder() })
+        } else {
+            write(out)
+        }
     })
     .map(|()| Exit::Success)
 }

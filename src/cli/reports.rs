@@ -33,7 +33,9 @@ impl Reports {
     /// Names the next build of a series.
     pub fn begin(&mut self, title: &str) {
         self.title = title.into();
-        self.junit.iter_mut().for_each(|junit| junit.begin(title));
+        if let Some(junit) = &mut self.junit {
+            junit.begin(title);
+        }
     }
 
     /// `problem` is why the build could not start or go on.
@@ -51,14 +53,20 @@ impl Reports {
     pub fn save(&self) {
         if self.has_build {
             self.junit.iter().for_each(Junit::save);
-            self.page.iter().for_each(|(page, _)| page.save());
+            if let Some((page, _)) = &self.page {
+                page.save();
+            }
         }
     }
 }
 
 impl Observer for Reports {
     fn see(&mut self, event: &Event) {
-        self.junit.iter_mut().for_each(|junit| junit.see(event));
-        self.page.iter_mut().for_each(|(_, report)| report.see(event));
+        if let Some(junit) = &mut self.junit {
+            junit.see(event);
+        }
+        if let Some((_, report)) = &mut self.page {
+            report.see(event);
+        }
     }
 }

@@ -33,7 +33,9 @@ pub struct Args {
 /// The history of the current project, which needs no Datafile that loads.
 pub fn history() -> Result<State> {
     let state = State::open(Access::Read)?;
-    state.notice.iter().for_each(|text| output::say(text));
+    if let Some(text) = &state.notice {
+        output::say(text);
+    }
     Ok(state)
 }
 

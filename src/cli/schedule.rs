@@ -271,8 +271,12 @@ fn alert() -> Result<Exit> {
     let mask = Mask::new(secrets.iter().filter_map(|name| std::env::var(name).ok()));
     let mut courier =
         Courier::new(Arc::new(Processes::new(mask.clone())), mask, project::edges().poster);
-    calls.into_iter().for_each(|call| courier.send(call, news.clone()));
+    for call in calls {
+        courier.send(call, news.clone());
+    }
     let mut terminal = Terminal::new(Verbosity::Normal);
-    courier.finish().for_each(|report| terminal.see(&report));
+    for report in courier.finish() {
+        terminal.see(&report);
+    }
     Ok(Exit::Success)
 }

@@ -2,6 +2,7 @@
 
 use super::project::{self, Planning};
 use super::{Exit, output};
+use crate::datafile::rule::Keep;
 use crate::remote::cache::Shared;
 use crate::report::words::{count, number, some_of};
 use crate::state::Access;
@@ -59,8 +60,8 @@ pub fn gc(trim: &Trim, planning: &Planning, json: bool) -> Result<Exit> {
     let (project, cache) = open(planning)?;
     let file = &project.rules.file;
     let age = trim.keep.unwrap_or(match file.keep {
-        crate::datafile::rule::Keep::For(age) => age,
-        crate::datafile::rule::Keep::Forever => std::time::Duration::MAX,
+        Keep::For(age) => age,
+        Keep::Forever => std::time::Duration::MAX,
     });
     let trimmed = cache.trim(&project.current_keys()?, age, trim.max.unwrap_or(file.keep_max))?;
     output::say(&format!(

@@ -140,10 +140,9 @@ fn restore(files: &[String], run: i64, to: &str, common: &Common) -> Result<Exit
     output::show(common.json, &report, |out, report| {
         report.copied.iter().try_for_each(|file| writeln!(out, "{}", printable(file)))
     })?;
-    report
-        .missed
-        .iter()
-        .for_each(|(file, why)| output::say(&format!("Cannot copy {file}: {why}.")));
+    for (file, why) in &report.missed {
+        output::say(&format!("Cannot copy {file}: {why}."));
+    }
     if !report.temps.is_empty() {
         output::say(&format!(
             "Deleted as `temp`, so left out: {}.",

@@ -105,7 +105,9 @@ fn obey(id: &TicketId, processes: &Arc<Processes>) -> Result<(Arc<AtomicBool>, A
     let (id, on_signal) = (id.clone(), stop.clone());
     thread::spawn(move || {
         let ending = signals.forever().filter(|signal| ![SIGUSR1, SIGUSR2].contains(signal));
-        ending.for_each(|_| on_signal());
+        for _ in ending {
+            on_signal();
+        }
     });
     thread::spawn(move || {
         while !id.is_stopped() {

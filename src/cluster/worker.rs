@@ -208,7 +208,9 @@ impl Worker {
                 }
                 None => job.enter(None, states::FORGOTTEN, ""),
             };
-            news.into_iter().for_each(|news| (self.tell)(ticket.clone(), news));
+            if let Some(news) = news {
+                (self.tell)(ticket.clone(), news);
+            }
         }
     }
 

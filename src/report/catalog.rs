@@ -45,7 +45,9 @@ pub fn write(out: &mut dyn Write, catalog: &Catalog) -> io::Result<()> {
         sections.into_iter().filter(|(_, rows)| !rows.is_empty()).enumerate()
     {
         let mut table = Table::default().indent(2);
-        rows.into_iter().for_each(|row| table.row(row));
+        for row in rows {
+            table.row(row);
+        }
         write!(out, "{}{}\n{table}", if index > 0 { "\n" } else { "" }, style(title).bold())?;
     }
     Ok(())
@@ -53,9 +55,10 @@ pub fn write(out: &mut dyn Write, catalog: &Catalog) -> io::Result<()> {
 
 /// The values that a parameter takes, and where it is seen.
 fn domain(param: &ParamEntry) -> String {
-    let values = match param.choices.is_empty() {
-        true => format!("{:?}", param.kind).to_lowercase(),
-        false => param.choices.join("|"),
+    let values = if param.choices.is_empty() {
+        format!("{:?}", param.kind).to_lowercase()
+    } else {
+        param.choices.join("|")
     };
     match &param.rule {
         Some(rule) => format!("{values}, in {rule}"),

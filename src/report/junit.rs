@@ -179,7 +179,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("reports/junit.xml");
         let mut junit = Junit::new(path.clone());
-        failed_build(2).iter().for_each(|event| junit.see(event));
+        for event in &failed_build(2) {
+            junit.see(event);
+        }
         junit.save();
         let xml = std::fs::read_to_string(path).unwrap();
         for part in [

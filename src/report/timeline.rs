@@ -89,7 +89,9 @@ impl Timeline {
         let mut drawing =
             Drawing { timeline: Self::default(), places: HashMap::default(), began, gap };
         if by_job {
-            first.iter().for_each(|a| drawing.add(&a.job, &a.outcome, a.started, a.millis as i64));
+            for a in &first {
+                drawing.add(&a.job, &a.outcome, a.started, a.millis as i64);
+            }
         } else {
             state.each_span(run, |Span { rule, outcome, started, millis }| {
                 drawing.add(rule, outcome, started, millis);

@@ -133,9 +133,10 @@ impl Calendar {
         let ambiguous = self.zone.to_ambiguous_timestamp(wall);
         let is_skipped = matches!(ambiguous.offset(), AmbiguousOffset::Gap { .. });
         let earlier = ambiguous.earlier().ok()?;
-        match is_skipped {
-            true => self.zone.following(earlier).next().map(|change| change.timestamp()),
-            false => Some(earlier),
+        if is_skipped {
+            self.zone.following(earlier).next().map(|change| change.timestamp())
+        } else {
+            Some(earlier)
         }
     }
 

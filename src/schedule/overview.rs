@@ -108,9 +108,10 @@ impl Agenda {
         }
         let Some(current) = calendar.up_to(now) else { return Ok(None) };
         let (shown, day) = (calendar.show_session(current.session), calendar.date(current.session));
-        let subject = match calendar.counts_days() && day == calendar.date(now) {
-            true => format!("Today's session time, {shown},"),
-            false => format!("The session time {shown}"),
+        let subject = if calendar.counts_days() && day == calendar.date(now) {
+            format!("Today's session time, {shown},")
+        } else {
+            format!("The session time {shown}")
         };
         let backfill = format!("datamake schedule backfill {name} {day}..{day}");
         let attempts = state.session_attempts(name, current.session)?;

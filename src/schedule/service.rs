@@ -90,8 +90,12 @@ pub fn serve(request: Request, stop: &AtomicBool) {
         }
         std::thread::sleep(NAP);
     }
-    service.ticks.values_mut().for_each(|tick| children::signal(tick, libc::SIGTERM));
-    service.ticks.into_values().chain(service.alerts).for_each(|mut child| drop(child.wait()));
+    for tick in service.ticks.values_mut() {
+        children::signal(tick, libc::SIGTERM);
+    }
+    for mut child in service.ticks.into_values().chain(service.alerts) {
+        let _ = child.wait();
+    }
 }
 
 impl Service {

@@ -29,9 +29,12 @@ fn check(cadence: Cadence, zone: &str, now: &str, expected: &[&str]) {
     let (calendar, now) = (calendar(cadence, zone), now.parse().unwrap());
     let short = |time| calendar.stamp(time)[5..].replacen(":00+", "+", 1).replacen(":00-", "-", 1);
     let slots = calendar.following(calendar.last_due(now).unwrap().session).take(expected.len());
-    let shown = slots.map(|slot| match slot.session == slot.run {
-        true => short(slot.session),
-        false => format!("{} > {}", short(slot.session), short(slot.run)),
+    let shown = slots.map(|slot| {
+        if slot.session == slot.run {
+            short(slot.session)
+        } else {
+            format!("{} > {}", short(slot.session), short(slot.run))
+        }
     });
     assert_eq!(shown.collect::<Vec<_>>(), expected);
 }

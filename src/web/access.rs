@@ -105,7 +105,9 @@ impl Access {
             })
         };
         let mut hosts = hosts.iter().map(name).collect::<Result<Vec<_>>>()?;
-        hosts.extend((!address.ip().is_loopback()).then(|| live::host().to_ascii_lowercase()));
+        if !address.ip().is_loopback() {
+            hosts.push(live::host().to_ascii_lowercase());
+        }
         Ok(Self { tokens, address, hosts, link: Mutex::default(), sessions: Mutex::default() })
     }
 

@@ -106,7 +106,9 @@ impl App {
         let mut words = building(&["build"]);
         words.extend(self.settings(&params));
         words.extend(start.session.iter().map(|session| format!("--session={session}")));
-        words.extend(start.force.then(|| "--force".into()));
+        if start.force {
+            words.push("--force".into());
+        }
         self.command(visitor, &words, &start.goals)
     }
 

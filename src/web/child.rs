@@ -116,7 +116,9 @@ fn follow(mut command: Command, post: &Sender<Reply<Receipt>>) -> io::Result<Rep
             Event::Waiting { .. } => Some(Receipt::without_run(Stage::Waiting)),
             _ => None,
         });
-    first.into_iter().for_each(|receipt| drop(post.send(Ok(receipt))));
+    if let Some(receipt) = first {
+        let _ = post.send(Ok(receipt));
+    }
     let _ = io::copy(&mut events, &mut io::sink());
     if child.wait()?.success() {
         return Ok(Ok(Receipt::without_run(Stage::Done)));

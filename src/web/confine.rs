@@ -96,7 +96,9 @@ pub fn check_params(plain: &Datafile, set: &Datafile, given: &[(String, String)]
         });
         let inputs = rule.inputs.iter().map(|input| &input.node.path);
         let outputs = rule.outputs.iter().map(|output| &output.node.path);
-        inputs.chain(outputs).chain(tables).try_for_each(|text| filler.check(rule, text))?;
+        for text in inputs.chain(outputs).chain(tables) {
+            filler.check(rule, text)?;
+        }
     }
     Ok(())
 }
@@ -123,9 +125,10 @@ impl Filler<'_> {
             self.fill(rule, &text.template, item, &mut filled);
             let (file, Some(fixed)) = (&filled.path, filled.fixed) else { break };
             let folder = &file[..file[..fixed].rfind('/').map_or(0, |slash| slash + 1)];
-            let is_fine = match path::is_url(file) {
-                true => folder.matches('/').count() > 2 && file.split('/').all(|name| name != ".."),
-                false => stays_in(".", file) || !folder.is_empty() && stays_in(folder, file),
+            let is_fine = if path::is_url(file) {
+                folder.matches('/').count() > 2 && file.split('/').all(|name| name != "..")
+            } else {
+                stays_in(".", file) || !folder.is_empty() && stays_in(folder, file)
             };
             if !is_fine {
                 return Err(refusal(&format!("the path `{file}`")).at(&text.place, "here"));

@@ -60,12 +60,11 @@ pub async fn guard(State(app): Shared, request: Request, next: Next) -> Response
             }
         };
         let allow = response.headers_mut().remove(header::ALLOW);
-        response = match uri.path().starts_with("/api/") {
-            true => refusal.into_response(),
-            false => {
-                let back = uri.path_and_query().filter(|_| is_read).map_or("/", |to| to.as_str());
-                (status, pages::refusal(&app.access, &visitor, &refusal, back)).into_response()
-            }
+        response = if uri.path().starts_with("/api/") {
+            refusal.into_response()
+        } else {
+            let back = uri.path_and_query().filter(|_| is_read).map_or("/", |to| to.as_str());
+            (status, pages::refusal(&app.access, &visitor, &refusal, back)).into_response()
         };
         response.headers_mut().extend(allow.map(|allow| (header::ALLOW, allow)));
     }

@@ -26,9 +26,10 @@ pub use self::listen::Server;
 use self::reply::{Refusal, Reply};
 use self::snapshot::Surveyor;
 use crate::datafile::{self, model::Datafile};
+use crate::schedule::children;
 use crate::survey::project::Edges;
 use crate::survey::request::Request;
-use crate::text::problem::Result;
+use crate::text::problem::{Problem, Result};
 
 /// What every handler shares.
 struct App {
@@ -46,7 +47,7 @@ type Shared = axum::extract::State<Arc<App>>;
 impl App {
     fn new(request: Request, edges: Edges, access: Access) -> Result<Self> {
         let request = Request { folder: ".".into(), ..request };
-        let binary = crate::schedule::children::program()?;
+        let binary = children::program()?;
         let surveyor = Surveyor::new(request.clone(), edges.clone());
         Ok(Self { request, edges, access, surveyor, binary })
     }
@@ -64,7 +65,7 @@ impl App {
         work: impl FnOnce(&Self) -> Reply<T> + Send + 'static,
     ) -> Reply<T> {
         let done = tokio::task::spawn_blocking(move || work(&self)).await;
-        done.map_err(|error| Refusal::from(crate::text::problem::Problem::new(error.to_string())))?
+        done.map_err(|error| Refusal::from(Problem::new(error.to_string())))?
     }
 
     fn router(self: Arc<Self>) -> Router {

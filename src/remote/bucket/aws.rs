@@ -113,11 +113,12 @@ fn with_credentials(builder: AmazonS3Builder, profile: &Profile) -> Result<Amazo
                 || has(Setting::ContainerCredentialsFullUri)
                     && has(Setting::ContainerAuthorizationTokenFile);
             // Left to itself, the client would now ask the cloud's metadata service.
-            return match in_container || !is_on("AWS_EC2_METADATA_DISABLED") {
-                true => Ok(builder),
-                false => Err(Problem::new("there are no AWS credentials").advise(
+            return if in_container || !is_on("AWS_EC2_METADATA_DISABLED") {
+                Ok(builder)
+            } else {
+                Err(Problem::new("there are no AWS credentials").advise(
                     "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; for a public bucket, AWS_SKIP_SIGNATURE=true",
-                )),
+                ))
             };
         }
     };

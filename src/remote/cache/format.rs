@@ -56,7 +56,9 @@ pub fn encode(entry: &Entry) -> Option<Vec<u8>> {
     let inline = contents.iter().map(|bytes| bytes.len()).collect();
     let mut body = serde_json::to_vec(&Index { entry, inline }).ok()?;
     body.push(b'\n');
-    contents.into_iter().for_each(|bytes| body.extend_from_slice(bytes));
+    for bytes in contents {
+        body.extend_from_slice(bytes);
+    }
     let heading = format!("{HEADING}{}\n", Digest::of(&body).hex());
     Some([heading.as_bytes(), &body].concat()).filter(|bytes| bytes.len() as u64 <= LARGEST_ENTRY)
 }

@@ -15,6 +15,8 @@ use foldhash::HashSet;
 use self::checked::Checked;
 use self::health::{Health, Way};
 use super::blobs::{Blobs, Folder};
+#[cfg(feature = "remote")]
+use super::bucket::Prefix;
 use crate::files::digest::Digest;
 use crate::files::pool::{self, lock};
 use crate::run::cache::{Cache, Kind};
@@ -44,7 +46,7 @@ impl Shared {
     pub fn at(place: &str) -> Result<Self> {
         let blobs: Box<dyn Blobs> = match place.split_once("://") {
             #[cfg(feature = "remote")]
-            Some(("s3" | "gs", _)) => Box::new(super::bucket::Prefix::at(place)?),
+            Some(("s3" | "gs", _)) => Box::new(Prefix::at(place)?),
             #[cfg(not(feature = "remote"))]
             Some(("s3" | "gs", _)) => {
                 return Err(Problem::new(
@@ -82,7 +84,9 @@ impl Shared {
     fn look_up(&self, name: &str) -> Option<Vec<u8>> {
         let began = Instant::now();
         let found = self.health.attempt(Way::Read, || self.read_whole(name))?;
-        found.is_none().then(|| self.health.missed(began));
+        if found.is_none() {
+            self.health.missed(began);
+        }
         found
     }
 
@@ -126,7 +130,9 @@ impl Cache for Shared {
     fn get(&self, key: Key) -> Option<Entry> {
         let name = format::entry_name(key);
         let entry = format::decode(&name, &self.look_up(&name)?);
-        entry.is_none().then(|| self.note_damage(name));
+        if entry.is_none() {
+            self.note_damage(name);
+        }
         entry
     }
 
@@ -146,7 +152,7 @@ impl Cache for Shared {
         match (read, &to.local_error) {
             (Some(true), None) if !to.is_wrong && to.digest() == blob.digest => return true,
             (_, Some(error)) => {
-                self.health.tell(format!("cannot keep a download from the shared cache: {error}"))
+                self.health.tell(format!("cannot keep a download from the shared cache: {error}"));
             }
             // Nothing promises that a source has been pushed.
             (Some(false), _) if kind == Kind::Source => {}

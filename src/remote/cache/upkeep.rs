@@ -69,12 +69,12 @@ impl Shared {
     /// Downloads and hashes everything. With `remove`, what is damaged makes room for an upload.
     pub fn verify(&self, remove: bool) -> Result<Verified> {
         self.failing(self.find_damage().and_then(|verified| {
-            match remove {
-                true => self
-                    .blobs
+            if remove {
+                self.blobs
                     .delete(&verified.damaged)
-                    .map(|()| Verified { removed: true, ..verified }),
-                false => Ok(verified),
+                    .map(|()| Verified { removed: true, ..verified })
+            } else {
+                Ok(verified)
             }
         }))
     }

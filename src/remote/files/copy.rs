@@ -73,11 +73,12 @@ impl Copy {
 
     /// Keeps a file that has just been uploaded as the copy.
     pub fn take(&self, file: &str, version: Digest) -> io::Result<()> {
-        match Status::of(file, false)?.is_some_and(|status| status.links == 1)
+        if Status::of(file, false)?.is_some_and(|status| status.links == 1)
             && !fs::symlink_metadata(file)?.is_symlink()
         {
-            true => self.place(file, version, true),
-            false => Ok(()),
+            self.place(file, version, true)
+        } else {
+            Ok(())
         }
     }
 

@@ -106,9 +106,10 @@ impl Files {
             let mut part = copy.begin()?;
             let mut to =
                 Metered::new(&mut part.file, Direction::Download, path::public(url), expected.size);
-            let got = match path::is_web(url) {
-                true => web::download(url, &mut to),
-                false => self.objects.download(url, expected, &mut to),
+            let got = if path::is_web(url) {
+                web::download(url, &mut to)
+            } else {
+                self.objects.download(url, expected, &mut to)
             };
             drop(to);
             if got.is_err() && (tries == TRIES || signals::received().is_some()) {
@@ -160,10 +161,11 @@ impl Remote for Files {
     }
 
     fn list(&self, folder: &str) -> Result<Vec<(String, Kind)>> {
-        let listed = match path::is_web(folder) {
-            true => Err(Problem::new("the web has no listings")
-                .advise("declare the values with `wildcard`")),
-            false => self.objects.list(folder),
+        let listed = if path::is_web(folder) {
+            Err(Problem::new("the web has no listings")
+                .advise("declare the values with `wildcard`"))
+        } else {
+            self.objects.list(folder)
         };
         listed.map_err(|cause| failed("list", folder, &cause))
     }
@@ -174,9 +176,10 @@ impl Remote for Files {
                 self.learn(url, known)?.ok_or_else(|| Problem::new("it is not there"))?;
             let is_versioned = version.validator.is_some();
             let is_due = again && !is_versioned && !known.is_downloaded;
-            match !is_due && Copy::of(url).digest(is_versioned) == Some(digest) {
-                true => Ok(digest),
-                false => self.download(url, version, known),
+            if !is_due && Copy::of(url).digest(is_versioned) == Some(digest) {
+                Ok(digest)
+            } else {
+                self.download(url, version, known)
             }
         })
     }

@@ -27,9 +27,12 @@ pub fn write(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
         let limits = format!("{} nodes and {} edges", number(MOST_NODES), number(MOST_EDGES));
         return Err(refusal(graph, &format!("SVG is limited to {limits}")));
     }
-    let turn = |(width, height)| match graph.sideways {
-        true => Pair { along: width, across: height },
-        false => Pair { along: height, across: width },
+    let turn = |(width, height)| {
+        if graph.sideways {
+            Pair { along: width, across: height }
+        } else {
+            Pair { along: height, across: width }
+        }
     };
     let sizes: Vec<Pair> = graph.nodes.iter().map(size).map(turn).collect();
     let layout = Layout::new(&sizes, &graph.edges)

@@ -72,7 +72,9 @@ impl Report {
         for param in &project.rules.file.params {
             let Some(value) = param.shown() else { continue };
             let pair = (param.name.clone(), project.masked(&value));
-            after.params.extend((!after.params.contains(&pair)).then_some(pair));
+            if !after.params.contains(&pair) {
+                after.params.push(pair);
+            }
         }
         let mut planner = Planner::new(&project, &request)?;
         planner.survey()?;

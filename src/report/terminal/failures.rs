@@ -54,7 +54,9 @@ impl Failures {
     /// Writes the messages and forgets them.
     pub fn report(&mut self, screen: &mut Screen) {
         let Self { kinds, unlisted } = std::mem::take(self);
-        kinds.iter().for_each(|kind| kind.report(screen));
+        for kind in &kinds {
+            kind.report(screen);
+        }
         if unlisted > 0 {
             screen.line("");
             let jobs = count(unlisted, "more job");
@@ -78,7 +80,9 @@ impl Alike {
         screen.line("");
         let error = paint(Style::new().red().bold(), "error:");
         screen.line(&format!("{error} {}", paint(Style::new().bold(), &heading)));
-        cause_lines.for_each(|line| field(screen, "", line));
+        for line in cause_lines {
+            field(screen, "", line);
+        }
         field(screen, "rule", &format!("{rule} at {file}:{line}"));
         if self.count > 1 {
             field(screen, "first", job);

@@ -83,7 +83,9 @@ impl Terminal {
                 let mut lines = cause.lines();
                 let text = format!("the hook {hook}: {}", lines.next().unwrap_or_default());
                 self.say("failed", Style::new().yellow(), &text);
-                lines.for_each(|line| self.say("", Style::new(), line));
+                for line in lines {
+                    self.say("", Style::new(), line);
+                }
             }
             Event::Rescued { path, to } => {
                 let text = format!("{path} was not as datamake left it, and is kept as {to}");
@@ -181,7 +183,9 @@ impl Terminal {
     fn finished(&mut self, summary: &Summary) {
         if summary.run.is_some() {
             self.screen.line("");
-            summary::table(summary).to_string().lines().for_each(|line| self.screen.line(line));
+            for line in summary::table(summary).to_string().lines() {
+                self.screen.line(line);
+            }
         }
         let Some(mut verdict) = summary::verdict(summary) else { return };
         if summary.leftovers > 0 {

@@ -138,7 +138,9 @@ impl Screen {
     fn push_inert(&mut self, to_stdout: bool, line: &str) {
         match self.kind {
             Kind::Actions => {
-                line.split('\n').for_each(|line| self.push(to_stdout, &actions::defuse(line)))
+                for line in line.split('\n') {
+                    self.push(to_stdout, &actions::defuse(line));
+                }
             }
             Kind::Live | Kind::Plain => self.push(to_stdout, line),
         }

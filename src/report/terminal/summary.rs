@@ -38,7 +38,9 @@ pub fn table(summary: &Summary) -> Table {
 
     let headings = ["rule"].into_iter().chain(OUTCOMES).chain(["time", "parameters"]);
     let mut table = Table::new(headings).right(1..=6).for_stderr();
-    shown.iter().for_each(|&index| table.row(row(&rules[index])));
+    for &index in shown.iter() {
+        table.row(row(&rules[index]));
+    }
     if !rest.is_empty() {
         let name = format!("({})", count(rest.len(), "more rule"));
         table.row(row(&sum(name, rest.iter().map(|&index| &rules[index]))));

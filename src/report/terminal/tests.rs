@@ -15,7 +15,9 @@ fn shown(kind: Kind, open: impl FnOnce(Screen) -> Terminal, events: &[Event]) ->
     let files = [(); 2].map(|()| tempfile::tempfile().unwrap());
     let [stdout, stderr] = files.each_ref().map(|file| Box::new(file.try_clone().unwrap()));
     let mut terminal = open(Screen::new(kind, stdout, stderr));
-    events.iter().for_each(|event| terminal.see(event));
+    for event in events {
+        terminal.see(event);
+    }
     drop(terminal);
     files.map(|mut file| {
         let mut text = String::new();

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use maud::{Markup, html};
 
 use super::layout::{self, Page};
-use super::{Shown, Visit};
+use super::{Shown, Visit, signin};
 use crate::datafile::model::Kind;
 use crate::inspect::catalog::ParamEntry;
 use crate::report::html::parts;
@@ -43,12 +43,15 @@ pub fn outcome(receipt: Receipt, visitor: &Visitor) -> Response {
 
 pub async fn form(visit: Visit) -> Shown {
     visit
-        .show(|app, visitor| match visitor.operates() {
-            true => start_page(app, &Fields::new(), None),
-            false => Err(Refusal::new(
-                axum::http::StatusCode::UNAUTHORIZED,
-                "this needs an operator's token",
-            )),
+        .show(|app, visitor| {
+            if visitor.operates() {
+                start_page(app, &Fields::new(), None)
+            } else {
+                Err(Refusal::new(
+                    axum::http::StatusCode::UNAUTHORIZED,
+                    "this needs an operator's token",
+                ))
+            }
         })
         .await
 }
@@ -94,7 +97,7 @@ fn start_page(app: &App, fields: &Fields, refusal: Option<&Refusal>) -> Reply<Pa
     let body = html! {
         div.narrow.stack {
             (layout::heading("Start a build", "Only what is out of date runs."))
-            @if let Some(refusal) = refusal { (super::signin::complaint(refusal)) }
+            @if let Some(refusal) = refusal { (signin::complaint(refusal)) }
             form.card.fields method="post" action="/start" {
                 @for param in params(app)? { (control(&param, fields)) }
                 label {

@@ -104,7 +104,9 @@ fn day(date: Date, sessions: &[&Session]) -> Markup {
         return html! { span.day { (date.day()) } };
     };
     let mut results: BTreeMap<&str, usize> = BTreeMap::new();
-    sessions.iter().for_each(|session| *results.entry(&session.result).or_default() += 1);
+    for session in sessions {
+        *results.entry(&session.result).or_default() += 1;
+    }
     let label = format!("{date}: {}", tally(results));
     html! {
         a class={ "day " (parts::tone(&worst.result)) } title=(label) aria-label=(label)

@@ -144,7 +144,9 @@ pub async fn submit(visit: Visit, headers: HeaderMap, Form(claim): Form<Claim>) 
 
 pub async fn leave(visit: Visit, headers: HeaderMap) -> Response {
     let access = &visit.app.access;
-    guard::cookie(access, &headers).into_iter().for_each(|cookie| access.sign_out(cookie));
+    if let Some(cookie) = guard::cookie(access, &headers) {
+        access.sign_out(cookie);
+    }
     let cookie = format!("{}=; Path=/; Max-Age=0", access.cookie_name());
     ([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response()
 }
