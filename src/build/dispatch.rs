@@ -3,11 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rayon::ThreadPool;
-
 use super::away::Trip;
 use super::driver::{Driver, Flight, Post};
-use crate::files::pool::{self, lock};
+use crate::files::pool::{Crew, lock};
 use crate::graph::node::{NodeId, Role};
 use crate::plan::queue::{Demand, Grant, Rank};
 use crate::run::Runner;
@@ -271,7 +269,7 @@ impl Driver<'_, '_> {
         Ok(())
     }
 
-    fn recipes(&mut self) -> Result<&ThreadPool> {
+    fn recipes(&mut self) -> Result<&Crew> {
         let most = if self.planner.late > 0 || self.planner.project.rules.has_temps {
             usize::MAX
         } else {
@@ -280,14 +278,14 @@ impl Driver<'_, '_> {
         started(&mut self.recipes, most.min(self.slots as usize))
     }
 
-    fn chores(&mut self) -> Result<&ThreadPool> {
+    fn chores(&mut self) -> Result<&Crew> {
         started(&mut self.chores, CHORES)
     }
 }
 
-pub(super) fn started(threads: &mut Option<ThreadPool>, size: usize) -> Result<&ThreadPool> {
+pub(super) fn started(threads: &mut Option<Crew>, size: usize) -> Result<&Crew> {
     match threads {
         Some(threads) => Ok(threads),
-        None => Ok(threads.insert(pool::blocking(size)?)),
+        None => Ok(threads.insert(Crew::new(size)?)),
     }
 }

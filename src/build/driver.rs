@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use rayon::ThreadPool;
 
 use super::away::Away;
 use super::estimate::Estimates;
@@ -17,6 +16,8 @@ use super::transfers::Transfers;
 use super::waiting::Waits;
 use crate::files::digest::Digest;
 use crate::files::moves;
+use crate::files::pool::Crew;
+use crate::files::witness::Witness;
 use crate::graph::node::NodeId;
 use crate::graph::rules::RuleId;
 use crate::plan::queue::{Grant, Queue};
@@ -98,9 +99,9 @@ pub(super) struct Driver<'a, 'o> {
     pub observer: &'o mut dyn Observer,
     pub queue: Queue,
     pub slots: u32,
-    pub recipes: Option<ThreadPool>,
+    pub recipes: Option<Crew>,
     /// For restores and probes, which take no slot.
-    pub chores: Option<ThreadPool>,
+    pub chores: Option<Crew>,
     pub transfers: Transfers,
     pub post: SyncSender<Post>,
     mail: Receiver<Post>,
@@ -137,6 +138,7 @@ pub(super) struct Driver<'a, 'o> {
     pub waits: Waits,
     /// For the hooks of rules, once one is called.
     pub courier: Option<Courier>,
+    has_renewed: bool,
 }
 
 impl<'a, 'o> Driver<'a, 'o> {
@@ -191,6 +193,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             taken: 0,
             waits: Waits::default(),
             courier: None,
+            has_renewed: false,
         })
     }
 
@@ -254,6 +257,7 @@ impl<'a, 'o> Driver<'a, 'o> {
                 self.planner.board.rebuild(&self.planner.graph);
                 continue;
             }
+            self.use_last_wait();
             let due =
                 self.retries.peek().map_or(next_tick, |Reverse((due, _))| next_tick.min(*due));
             let first = self.mail.recv_timeout(due.saturating_duration_since(Instant::now())).ok();
@@ -274,6 +278,19 @@ impl<'a, 'o> Driver<'a, 'o> {
                 self.report_hooks()?;
                 next_tick = Instant::now() + TICK;
             }
+        }
+    }
+
+    /// While the last jobs run and a slot is free, the seal's listings are brought up to date.
+    fn use_last_wait(&mut self) {
+        let Progress { done, failed, total, .. } = self.progress;
+        let is_last =
+            done + failed + self.flights.len() >= total && self.flights.len() < self.slots as usize;
+        if is_last && self.planner.is_large() && !std::mem::replace(&mut self.has_renewed, true) {
+            let disk = self.runner.disk.clone();
+            // It may take long, and the build does not wait for it.
+            let _ = std::thread::Builder::new()
+                .spawn(move || disk.witness().map(Witness::renew_listings));
         }
     }
 

@@ -187,10 +187,12 @@ fn round(
         let is_alone = state.generation()? == generation;
         let is_over =
             driven.is_ok() && matches!(summary.ending, Ending::Succeeded | Ending::Failed);
-        if is_over && is_alone && !surveys_again && driver.planner.review(&open, extent) {
-            driver.planner.seal(asked, generation);
+        if !(is_over && is_alone && !surveys_again && driver.planner.review(&open, extent)) {
+            return tidy_up(project, run);
         }
-        tidy_up(project, run)
+        // One waits for the disk while the other computes.
+        let tidy = || tidy_up(project, run).and_then(|()| state.flush());
+        rayon::join(tidy, || driver.planner.seal(asked, generation)).0
     });
     let (stop, problem) = driver.dismiss(surveys_again);
     is_wanted.then(|| std::thread::sleep(HEAD_START));

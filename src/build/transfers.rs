@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use foldhash::HashSet;
-use rayon::ThreadPool;
 
 use super::dispatch::started;
 use super::driver::{Driver, Flight, Post};
 use crate::files::digest::Digest;
 use crate::files::pool;
+use crate::files::pool::Crew;
 use crate::graph::node::{NodeId, Origin};
 use crate::run::action::Work;
 use crate::state::record::Made;
@@ -26,8 +26,8 @@ const UPLOADS: usize = 8;
 /// Uploads have threads of their own, so that no look-up waits behind them.
 #[derive(Default)]
 pub(super) struct Transfers {
-    downloads: Option<ThreadPool>,
-    uploads: Option<ThreadPool>,
+    downloads: Option<Crew>,
+    uploads: Option<Crew>,
     /// Jobs that the cache could not serve, or is being asked for.
     asked: HashSet<NodeId>,
 }

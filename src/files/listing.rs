@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
@@ -169,7 +170,9 @@ pub fn read(disk: &Disk, folder: &str) -> Result<Arc<Listing>> {
         }
         return Ok(Arc::new(listing));
     }
-    let witnessed = disk.witness().map(|witness| (witness, witness.mark_folder(folder.as_ref())));
+    let witnessed = disk
+        .witness()
+        .map(|witness| (witness, witness.mark_folder(folder.as_ref(), Duration::ZERO)));
     let filled = fill(disk, folder, &mut listing).inspect_err(|_| disk.rule_out_seal());
     filled.context(|| format!("cannot list {folder}"))?;
     if let Some((witness, mark)) = witnessed {

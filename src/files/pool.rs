@@ -1,7 +1,8 @@
 //! The two thread pools: rayon's global one for stat and hash, and one whose threads block.
 
 use std::cell::Cell;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelExtend, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -20,6 +21,50 @@ pub fn blocking(threads: usize) -> Result<ThreadPool> {
     let builder = ThreadPoolBuilder::new().num_threads(threads.max(1));
     let pool = builder.start_handler(|_| BLOCKS.set(true)).build();
     pool.context(|| format!("cannot start {threads} threads"))
+}
+
+type Errand = Box<dyn FnOnce() + Send>;
+
+/// A blocking pool whose idle threads sleep at once. Rayon's own would spin after each recipe,
+/// which takes the processor from the next.
+pub struct Crew {
+    /// None once the crew is dismissed.
+    errands: Arc<(Mutex<Option<VecDeque<Errand>>>, Condvar)>,
+    _threads: ThreadPool,
+}
+
+impl Crew {
+    pub fn new(threads: usize) -> Result<Self> {
+        let errands = Arc::new((Mutex::new(Some(VecDeque::<Errand>::new())), Condvar::new()));
+        let (shared, threads) = (errands.clone(), blocking(threads)?);
+        threads.spawn_broadcast(move |_| {
+            let (queue, bell) = &*shared;
+            let next = || {
+                let waited = bell.wait_while(lock(queue), |queue| {
+                    queue.as_ref().is_some_and(VecDeque::is_empty)
+                });
+                waited.ok()?.as_mut()?.pop_front()
+            };
+            while let Some(errand) = next() {
+                errand();
+            }
+        });
+        Ok(Self { errands, _threads: threads })
+    }
+
+    pub fn spawn(&self, errand: impl FnOnce() + Send + 'static) {
+        if let Some(queue) = &mut *lock(&self.errands.0) {
+            queue.push_back(Box::new(errand));
+        }
+        self.errands.1.notify_one();
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        lock(&self.errands.0).take();
+        self.errands.1.notify_all();
+    }
 }
 
 /// Runs parallel work on the global pool. A blocking pool's thread must not wait in rayon itself:

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashSet;
 use rayon::prelude::{
@@ -24,7 +25,7 @@ pub struct Sightings(Vec<ByteBuf>);
 
 /// A folder that was listed. A build moves the stamp of each folder that it writes in, so where
 /// the mark does not hold, the names decide.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Listed {
     pub folder: String,
     pub mark: Mark,
@@ -91,14 +92,12 @@ impl Testimony {
         });
     }
 
-    /// Adds an earlier testimony. If the two disagree on a path, the sum never holds.
+    /// Adds the sightings of an earlier one. If the two disagree on a path, the sum never holds.
     pub fn join(&mut self, mut earlier: Self) {
         let own: HashSet<_> = self.sightings.iter().collect();
         earlier.sightings.retain(|mark, path| !own.contains(&(mark, path)));
-        let own: HashSet<_> = self.listings.iter().map(|own| (&own.folder, own.names)).collect();
-        earlier.listings.retain(|listed| !own.contains(&(&listed.folder, listed.names)));
+
         self.sightings.append(&mut earlier.sightings);
-        self.listings.append(&mut earlier.listings);
     }
 
     /// Whether all is still as it was seen. `witness` vouches for the newer marks of listings.
@@ -108,8 +107,9 @@ impl Testimony {
             entries(block).all(|(mark, path)| checker.holds(path, mark))
         };
         let listings = self.listings.par_iter_mut().with_max_len(64);
-        let renewed =
-            listings.map(|listed| listed.check(witness)).try_reduce(|| false, |a, b| Some(a | b));
+        let renewed = listings
+            .map(|listed| listed.check(witness, Duration::ZERO))
+            .try_reduce(|| false, |a, b| Some(a | b));
         self.is_renewed = renewed == Some(true);
         renewed.is_some() && self.sightings.0.par_iter().all(block_holds)
     }
@@ -117,11 +117,11 @@ impl Testimony {
 
 impl Listed {
     /// None if the folder has other names now; otherwise whether it has a newer mark.
-    fn check(&mut self, witness: &Witness) -> Option<bool> {
+    pub fn check(&mut self, witness: &Witness, patience: Duration) -> Option<bool> {
         if Checker::default().holds(self.folder.as_bytes(), self.mark) {
             return Some(false);
         }
-        self.mark = witness.mark_folder(Path::new(&self.folder));
+        self.mark = witness.mark_folder(Path::new(&self.folder), patience);
         let listing = listing::read(&Disk::new(Arc::new(Forgetful), None), &self.folder).ok()?;
         (listing::hash(&listing) == self.names).then_some(!self.mark.is_unsure())
     }

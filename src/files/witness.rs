@@ -4,12 +4,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::mark::Mark;
 use super::pool::lock;
-use super::stamp::{self, SECOND, Status};
+use super::stamp::{self, Clock, SECOND, Status};
 use super::testimony::{Listed, Sightings, Testimony};
 
 /// Longer than any tick of the kernel's clock.
@@ -22,6 +23,7 @@ pub struct Witness {
     paused: AtomicBool,
     /// A device that is known to be trustworthy.
     device: AtomicU64,
+    clock: Clock,
     shards: Vec<Shard>,
     /// By folder and the hash of its names.
     listings: Mutex<HashMap<(String, u64), Mark>>,
@@ -40,6 +42,7 @@ impl Witness {
             sound: true.into(),
             paused: false.into(),
             device: u64::MAX.into(),
+            clock: Clock::default(),
             shards: (0..16).map(|_| Shard::default()).collect(),
             listings: Mutex::default(),
         }
@@ -69,12 +72,43 @@ impl Witness {
         can_vouch.then(|| Mark::of(status.map(|status| status.stamp), follow))
     }
 
-    /// The mark of a folder that is about to be listed.
-    pub(super) fn mark_folder(&self, folder: &Path) -> Mark {
-        let status = Status::of(folder, true).ok();
-        status
-            .and_then(|status| self.mark(folder, true, status.as_ref()))
-            .unwrap_or(Mark::unsure(true))
+    /// The mark of a folder that is about to be listed, once its stamp is older than the clock.
+    pub(super) fn mark_folder(&self, folder: &Path, patience: Duration) -> Mark {
+        let is_sure = |status: &Status| {
+            self.can_vouch(folder, status)
+                || self.trusts(folder, status) && self.clock.wait(status, patience)
+        };
+        match Status::of(folder, true) {
+            Ok(status) if status.as_ref().is_none_or(is_sure) => {
+                Mark::of(status.map(|status| status.stamp), true)
+            }
+            _ => Mark::unsure(true),
+        }
+    }
+
+    /// Takes over the listings of a testimony that has just held.
+    pub fn inherit_listings(&self, testimony: &mut Testimony) {
+        for Listed { folder, mark, names } in testimony.listings.drain(..) {
+            self.note_listing(&folder, mark, names);
+        }
+    }
+
+    /// Lists the folders again whose stamps have moved, which spares the next build that.
+    pub fn renew_listings(&self) {
+        for mut listed in self.listed() {
+            if listed.check(self, Duration::from_nanos(TICK as u64)) == Some(true) {
+                self.note_listing(&listed.folder, listed.mark, listed.names);
+            }
+        }
+    }
+
+    fn listed(&self) -> Vec<Listed> {
+        let listed = |((folder, names), mark): (&(String, u64), &Mark)| Listed {
+            folder: folder.clone(),
+            mark: *mark,
+            names: *names,
+        };
+        lock(&self.listings).iter().map(listed).collect()
     }
 
     /// Having no mark to note spoils the record.
@@ -94,21 +128,24 @@ impl Witness {
         for shard in &self.shards {
             testimony.sightings.append(&mut lock(&shard.0));
         }
-        let listed = |((folder, names), mark)| Listed { folder, mark, names };
-        testimony.listings = lock(&self.listings).drain().map(listed).collect();
+        testimony.listings = self.listed();
         Some(testimony)
     }
 
     fn can_vouch(&self, file: &Path, status: &Status) -> bool {
         let ctime = status.stamp.ctime;
         let coarse = if ctime % SECOND == 0 { 2 * SECOND } else { 0 };
+        ctime + coarse < self.since && self.trusts(file, status)
+    }
+
+    fn trusts(&self, file: &Path, status: &Status) -> bool {
         if status.device != self.device.load(Relaxed) {
             if !is_trustworthy(file) {
                 return false;
             }
             self.device.store(status.device, Relaxed);
         }
-        ctime + coarse < self.since
+        true
     }
 }
 

@@ -176,6 +176,11 @@ impl State {
         })
     }
 
+    /// Writes the log back now, which closing would otherwise wait for.
+    pub fn flush(&self) -> Result<()> {
+        self.read(|db| db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())))
+    }
+
     /// Notes that outputs have been written, with no fsync, in this boot of the machine.
     /// After another boot the last of them are hashed again, in case it was a power cut.
     pub(super) fn note_written(&self) -> Result<()> {

@@ -136,25 +136,37 @@ impl Planner<'_> {
             pool::map(&unknown, |file| Ok((*file, Sight { for_list: true, ..self.sight(*file)? })));
         let looked: foldhash::HashMap<FileId, Sight> = looked.into_iter().collect::<Result<_>>()?;
         let sight = |file: FileId| looked.get(&file).copied().unwrap_or(self.sights[file.index()]);
-        let ranges = fingerprint::pieces(
-            edges.iter().map(|edge| edge.link.file().map_or("", |file| graph.paths.get(file))),
-        );
-        let hashed = pool::map(&ranges, |range| {
+        let earlier = self.lists.get(&list);
+        let paths =
+            edges.iter().map(|edge| edge.link.file().map_or("", |file| graph.paths.get(file)));
+        let pieces: Vec<_> = match earlier {
+            Some(earlier) => earlier
+                .pieces
+                .iter()
+                .map(|(range, digest)| (range.clone(), Some(*digest)))
+                .collect(),
+            None => fingerprint::pieces(paths).into_iter().map(|range| (range, None)).collect(),
+        };
+        let had_scripts = earlier.is_none_or(|earlier| !earlier.scripts.is_empty());
+        let hashed = pool::map(&pieces, |(range, digest)| {
             let members = || files(&edges[range.clone()]);
-            let scripts: Vec<_> =
-                members().filter(|file| self.is_script(*file, sight(*file))).collect();
-            (
+            let kept = digest.filter(|_| members().all(|file| self.sights[file.index()].sealed));
+            let scripts: Vec<_> = match kept.is_none() || had_scripts {
+                true => members().filter(|file| self.is_script(*file, sight(*file))).collect(),
+                false => Vec::new(),
+            };
+            let hash = || {
                 Fingerprint::of_files(
                     members().map(|file| (graph.paths.get(file), sight(file).digest)),
-                ),
-                scripts,
-            )
+                )
+            };
+            (kept.unwrap_or_else(hash), scripts)
         });
         let (digests, scripts): (Vec<_>, Vec<_>) = hashed.into_iter().unzip();
         let digest = Fingerprint::of_files(digests.iter().map(|piece| ("", *piece)));
         let facts = ListFacts {
             digest,
-            pieces: ranges.into_iter().zip(digests).collect(),
+            pieces: pieces.into_iter().map(|(range, _)| range).zip(digests).collect(),
             scripts: scripts.concat(),
         };
         Ok((facts, looked.into_iter().collect()))

@@ -37,6 +37,8 @@ pub(crate) struct Sight {
     pub deleted: bool,
     /// It was looked at for a list, once the list's deps were done.
     pub for_list: bool,
+    /// It comes from the seal, so it is what the sealed lists were hashed with.
+    pub sealed: bool,
     /// Of a regular file that is a source, or the output of a job that was found fresh.
     pub mark: Mark,
 }

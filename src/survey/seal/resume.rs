@@ -59,6 +59,7 @@ impl<'a> Planner<'a> {
                 self.graph.recall_named(node).ok()?;
             }
         }
+        self.project.rules.disk.witness()?.inherit_listings(&mut seal.testimony);
         let is_current = changed.is_empty() && !seal.testimony.is_renewed;
         self.prior = Some(Box::new(Prior { seal, extent: self.graph.extent(), is_current }));
         Some(self)
@@ -115,6 +116,7 @@ fn sight((bytes, mark): (&[u8; SIGHT_BYTES], &[u8; 8])) -> Sight {
         starts_as_script: flags & STARTS_AS_SCRIPT != 0,
         for_list: flags & FOR_LIST != 0,
         deleted: false,
+        sealed: digest != Digest::NONE.0,
         mark: Mark(*mark),
     }
 }

@@ -127,7 +127,8 @@ impl Planner<'_> {
         Part::Main.write(&seal).map(drop)
     }
 
-    fn is_large(&self) -> bool {
+    /// Whether the build has enough files for a seal.
+    pub(crate) fn is_large(&self) -> bool {
         self.sights.len() >= FEWEST_FILES
     }
 
