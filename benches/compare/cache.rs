@@ -5,8 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
-use datamake::report::words::count;
 use datamake::text::units::show_size;
+use datamake::text::words::count;
 
 use crate::measure::time;
 use crate::project::Project;

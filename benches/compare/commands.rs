@@ -1,6 +1,6 @@
 //! datamake's commands, each timed on a project and on one ten times its size.
 
-use datamake::report::words::{count, number};
+use datamake::text::words::{count, number};
 
 use crate::measure::{Contender, Output, race, time, time_on};
 use crate::project::Project;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 use std::{fs, io, thread};
 
-use datamake::report::words::count;
+use datamake::text::words::count;
 
 use crate::measure::{Contender, Sample, Timing, race, time};
 use crate::project::{Project, check_same, let_clock_tick, name, names};

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::thread::sleep;
 use std::time::Duration;
 
-use datamake::report::words::count;
+use datamake::text::words::count;
 use jiff::ToSpan;
 use rustix::process::{Pid, Signal, kill_process};
 

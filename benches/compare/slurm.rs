@@ -2,7 +2,7 @@
 
 use std::env;
 
-use datamake::report::words::count;
+use datamake::text::words::count;
 
 use crate::measure::{Contender, race, time};
 use crate::project::check_same;

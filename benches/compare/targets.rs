@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::process::Command;
 
-use datamake::report::words::count;
 use datamake::text::units::show_size;
+use datamake::text::words::count;
 
 use crate::measure::{Contender, Sample, race, time};
 use crate::project::{Project, check_same, names};

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use datamake::report::words::count;
+use datamake::text::words::count;
 
 use crate::measure::{Contender, Sample, race, time};
 use crate::project::{Project, name};

@@ -14,10 +14,10 @@ use crate::run::away::report::Report;
 use crate::run::away::ticket::{Ticket, TicketId};
 use crate::run::away::{Executor, Judged, Needs, News};
 use crate::run::process::{End, Exit};
+use crate::run::signals;
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
 use crate::survey::judge::Stale;
-use crate::survey::signals;
 use crate::text::mask::SecretNames;
 use crate::text::problem::Result;
 

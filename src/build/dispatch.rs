@@ -1,7 +1,6 @@
 //! Starts work for stale jobs: recipes within the build's slots; restores and probes beside them.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::away::Trip;
 use super::driver::{Driver, Flight, Post};
@@ -124,25 +123,20 @@ impl Driver<'_, '_> {
         };
         self.seq += 1;
         let action = Action { kept, ..self.planner.bare_action(job, &stale.head, self.seq)? };
-        let reason =
-            self.planner.reasons(job, &stale)?.first().map(ToString::to_string).unwrap_or_default();
-        let (began, last_line) = (Instant::now(), Arc::default());
+        let reasons = self.planner.reasons(job, &stale)?;
         self.chore(job, Box::new(Work::new(action)), Runner::restore)?;
-        self.flights.insert(
+        self.take_off(
             job,
-            Flight {
-                stale,
-                made,
-                reason,
-                grant: None,
-                restoring: Some(Shelf::Store),
-                began,
-                last_line,
-            },
+            Flight { restoring: Some(Shelf::Store), ..Flight::new(stale, made, reasons.first()) },
         );
-        self.restoring += 1;
-        self.planner.board.set(job, Phase::Busy);
         Ok(())
+    }
+
+    /// Enters a job as under way.
+    pub(super) fn take_off(&mut self, job: NodeId, flight: Flight) {
+        self.restoring += usize::from(flight.restoring.is_some());
+        self.flights.insert(job, flight);
+        self.planner.board.set(job, Phase::Busy);
     }
 
     fn start(&mut self, job: NodeId, stale: Box<Stale>, grant: &mut Option<Grant>) -> Result<()> {
@@ -200,7 +194,7 @@ impl Driver<'_, '_> {
             command,
             ..Made::default()
         };
-        let reason = reasons.first().map(ToString::to_string).unwrap_or_default();
+        let flight = Flight::new(stale, made, reasons.first());
         // What this job reads must be on record before it can be seen to have started.
         state.commit()?;
         self.emit(Event::JobStarted {
@@ -210,20 +204,8 @@ impl Driver<'_, '_> {
             attempt,
             reasons,
         })?;
-        let last_line: Arc<std::sync::Mutex<String>> = Arc::default();
-        self.flights.insert(
-            job,
-            Flight {
-                stale,
-                made,
-                reason,
-                grant: grant.take(),
-                restoring: None,
-                began: Instant::now(),
-                last_line: last_line.clone(),
-            },
-        );
-        self.planner.board.set(job, Phase::Busy);
+        let last_line = flight.last_line.clone();
+        self.take_off(job, Flight { grant: grant.take(), ..flight });
         if let Some(trip) = trip {
             return self.set_off(job, trip, action);
         }

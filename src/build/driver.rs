@@ -21,12 +21,14 @@ use crate::files::witness::Witness;
 use crate::graph::node::NodeId;
 use crate::graph::rules::RuleId;
 use crate::plan::queue::{Grant, Queue};
+use crate::plan::reason::Reason;
 use crate::run::Runner;
 use crate::run::action::Work;
 use crate::run::away::News;
 use crate::run::away::ticket::TicketId;
 use crate::run::away::ticket::Tickets;
 use crate::run::container::image::Image;
+use crate::run::signals;
 use crate::state::live::{self, Build, Seat};
 use crate::state::record::Made;
 use crate::survey::board::Phase;
@@ -35,7 +37,6 @@ use crate::survey::judge::Stale;
 use crate::survey::planner::Planner;
 use crate::survey::probe::Answer;
 use crate::survey::request::Manner;
-use crate::survey::signals;
 use crate::text::problem::{Problem, Result};
 
 pub(super) const TICK: Duration = Duration::from_millis(100);
@@ -73,6 +74,15 @@ pub(super) struct Flight {
     pub restoring: Option<Shelf>,
     pub began: Instant,
     pub last_line: Arc<Mutex<String>>,
+}
+
+impl Flight {
+    /// It begins now, and holds nothing.
+    pub fn new(stale: Box<Stale>, made: Made, reason: Option<&Reason>) -> Self {
+        let reason = reason.map(ToString::to_string).unwrap_or_default();
+        let (began, last_line) = (Instant::now(), Arc::default());
+        Self { stale, made, reason, grant: None, restoring: None, began, last_line }
+    }
 }
 
 /// What has happened to a job that has not simply succeeded.

@@ -1,8 +1,5 @@
 //! Runs the shared cache's downloads and uploads beside the jobs.
 
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
-
 use foldhash::HashSet;
 
 use super::dispatch::started;
@@ -13,7 +10,6 @@ use crate::files::pool::Crew;
 use crate::graph::node::{NodeId, Origin};
 use crate::run::action::Work;
 use crate::state::record::Made;
-use crate::survey::board::Phase;
 use crate::survey::event::{Event, Shelf};
 use crate::survey::judge::Stale;
 use crate::survey::lock;
@@ -58,20 +54,16 @@ impl Driver<'_, '_> {
             command,
             ..Made::default()
         };
-        let reason =
-            planner.reasons(job, &stale)?.first().map(ToString::to_string).unwrap_or_default();
-        let last_line: Arc<Mutex<String>> = Arc::default();
-        let (runner, post, shown) = (self.runner.clone(), self.post.clone(), last_line.clone());
+        let reasons = planner.reasons(job, &stale)?;
+        let flight = Flight::new(stale, made, reasons.first());
+        let (runner, post, shown) =
+            (self.runner.clone(), self.post.clone(), flight.last_line.clone());
         let threads = if planner.late > 0 { AT_ONCE } else { AT_ONCE.min(self.progress.total) };
         started(&mut self.transfers.downloads, threads)?.spawn(move || {
             runner.download(&mut work, &*cache, &query, &|line| *pool::lock(&shown) = line);
             let _ = post.send(Post::Work(job, work));
         });
-        let (restoring, began) = (Some(Shelf::Cache), Instant::now());
-        self.flights
-            .insert(job, Flight { stale, made, reason, grant: None, restoring, began, last_line });
-        self.restoring += 1;
-        self.planner.board.set(job, Phase::Busy);
+        self.take_off(job, Flight { restoring: Some(Shelf::Cache), ..flight });
         Ok(true)
     }
 

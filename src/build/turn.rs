@@ -9,6 +9,7 @@ use crate::graph;
 use crate::graph::node::{NodeId, Role};
 use crate::run::journal::{self, Entry};
 use crate::run::recover::recover;
+use crate::run::signals;
 use crate::state::State;
 use crate::state::claim::Claim;
 use crate::state::history::Attempt;
@@ -17,7 +18,6 @@ use crate::survey::board::Phase;
 use crate::survey::event::{Event, Observer};
 use crate::survey::planner::Planner;
 use crate::survey::project::PROJECT_VARIABLE;
-use crate::survey::signals;
 use crate::text::problem::{Problem, Result};
 
 /// Waits until no build runs. None starts until the gate is dropped.

@@ -1,11 +1,11 @@
 //! `datamake adopt`
 
-use super::project::{self, Planning};
-use super::{Exit, output};
+use super::options::Planning;
+use super::{Exit, output, project};
 use crate::build::adopt;
-use crate::report::words::count;
 use crate::text::mask::printable;
 use crate::text::problem::Result;
+use crate::text::words::count;
 
 #[derive(clap::Args)]
 pub struct Args {

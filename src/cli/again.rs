@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use super::{Exit, command};
+use crate::run::signals;
 use crate::schedule::children;
-use crate::survey::signals;
 use crate::text::problem::{Context, Result};
 
 pub struct Again {

@@ -1,17 +1,17 @@
 //! `datamake [build]`
 
-use super::project::{self, Planning};
+use super::options::Planning;
 use super::reports::Reports;
-use super::{Exit, output};
+use super::{Exit, output, project};
 use crate::build::beacon::Beacon;
 use crate::build::session;
 use crate::inspect::status::Detail;
 use crate::report::dry_run;
 use crate::report::json::JsonLog;
 use crate::report::terminal::{Terminal, Verbosity};
+use crate::run::signals;
 use crate::survey::event::{Ending, Event, Observer};
 use crate::survey::request::{Force, Manner, Request};
-use crate::survey::signals;
 use crate::text::problem::{Problem, Result};
 use crate::text::units;
 

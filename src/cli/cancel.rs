@@ -1,13 +1,13 @@
 //! `datamake cancel`
 
-use super::project::{self, Location};
-use super::{Exit, output};
+use super::options::Location;
+use super::{Exit, output, project};
 use crate::build::detached;
 use crate::build::turn;
 use crate::report::terminal::{Terminal, Verbosity};
-use crate::report::words::count;
 use crate::state::live;
 use crate::text::problem::{Problem, Result};
+use crate::text::words::count;
 
 #[derive(clap::Args)]
 pub struct Args {

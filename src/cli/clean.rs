@@ -1,12 +1,12 @@
 //! `datamake clean`
 
-use super::project::{self, Planning};
-use super::{Exit, output};
+use super::options::Planning;
+use super::{Exit, output, project};
 use crate::build::clean::{self, Scope};
-use crate::report::words;
 use crate::state::Access;
 use crate::text::mask::printable;
 use crate::text::problem::{Problem, Result};
+use crate::text::words;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,8 +10,8 @@ use clap::{Arg, ValueHint};
 use clap_complete::engine::{ArgValueCompleter, CompletionCandidate};
 use clap_complete::env::{CompleteEnv, Shells};
 
-use super::project::{self, Location};
-use super::{Exit, output};
+use super::options::Location;
+use super::{Exit, output, project};
 use crate::graph::{Graph, TASK};
 use crate::inspect::catalog;
 use crate::state::Access;

@@ -1,7 +1,7 @@
 //! `datamake graph`
 
-use super::project::{self, Planning};
-use super::{Exit, output};
+use super::options::Planning;
+use super::{Exit, output, project};
 use crate::inspect::status::Detail;
 use crate::report::graph::{self, Format};
 use crate::text::problem::Result;

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 
-use super::project::{DATAFILE, Location};
+use super::options::{DATAFILE, Location};
 use super::{Exit, output};
 use crate::text::problem::{Context, Problem, Result};
 

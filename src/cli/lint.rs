@@ -1,11 +1,11 @@
 //! `datamake lint`
 
-use super::project::{self, Planning};
-use super::{Exit, output};
+use super::options::Planning;
+use super::{Exit, output, project};
 use crate::inspect::lint::{self, Lint};
-use crate::report::words::count;
 use crate::state::Access;
 use crate::text::problem::Result;
+use crate::text::words::count;
 
 #[derive(clap::Args)]
 pub struct Args {

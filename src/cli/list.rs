@@ -1,6 +1,6 @@
 //! `datamake list`
 
-use super::project::Planning;
+use super::options::Planning;
 use super::{Exit, output};
 use crate::inspect::catalog;
 use crate::text::problem::Result;

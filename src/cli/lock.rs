@@ -1,10 +1,10 @@
 //! `datamake lock`
 
-use super::project::{self, Planning};
-use super::{Exit, output};
-use crate::report::words::{count, some_of};
+use super::options::Planning;
+use super::{Exit, output, project};
 use crate::survey::planner::Planner;
 use crate::text::problem::Result;
+use crate::text::words::{count, some_of};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,17 +4,17 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
-use super::project::{self, Planning};
+use super::options::Planning;
 use super::runs::history;
-use super::{Exit, output};
+use super::{Exit, output, project};
 use crate::files::moves;
 use crate::graph::shown;
 use crate::history::logs::{self, Excerpt};
 use crate::history::runs::{self, AttemptView};
-use crate::report::words::one_line;
 use crate::state::{Access, State, live};
 use crate::text::mask::printable;
 use crate::text::problem::{Problem, Result};
+use crate::text::words::one_line;
 
 /// JSON has the end of a longer log, and the path of all of it.
 const MOST_JSON_BYTES: u64 = 1 << 20;

@@ -14,6 +14,7 @@ mod lint;
 mod list;
 mod lock;
 mod log;
+mod options;
 mod output;
 mod project;
 mod reports;

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::build::Options;
-use super::project::Planning;
+use super::options::Planning;
 use super::runs::history;
 use crate::graph::TASK;
 use crate::history::logs;

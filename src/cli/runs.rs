@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 
-use super::project::Location;
+use super::options::Location;
 use super::{Exit, output};
 use crate::history::runs;
 use crate::history::stats;
 use crate::report;
-use crate::report::words::count;
 use crate::state::{Access, State};
 use crate::text::problem::Result;
+use crate::text::words::count;
 
 const SHOWN: usize = 30;
 

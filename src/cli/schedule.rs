@@ -8,9 +8,9 @@ use jiff::civil::Date;
 
 use super::again::Again;
 use super::build::Options;
-use super::project::{self, Location, Planning};
+use super::options::{Location, Planning};
 use super::series::Series;
-use super::{Exit, output};
+use super::{Exit, output, project};
 use crate::build::hooks::Courier;
 use crate::report::table::Table;
 use crate::report::terminal::{Terminal, Verbosity};

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use super::build::Options;
 use super::reports::Reports;
 use super::{Exit, output};
-use crate::report::words::{count, number, some_of};
 use crate::survey::request::Request;
+use crate::text::words::{count, number, some_of};
 
 pub struct Series<'a> {
     options: &'a Options,

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::Exit;
-use super::project::Planning;
+use super::options::Planning;
+use crate::run::signals;
 use crate::schedule;
-use crate::survey::{share, signals};
+use crate::survey::share;
 use crate::text::problem::{Problem, Result};
 
 #[derive(clap::Args)]
@@ -101,7 +102,7 @@ mod page {
         let server = Server::start(listener, request.clone(), project::edges(), access)?;
         output::say(&format!("The status page is at http://{address}/"));
         link.inspect(|link| {
-            output::say(&format!("To operate it, open this link. It works once: {link}"))
+            output::say(&format!("To operate it, open this link. It works once: {link}"));
         });
         Ok(server)
     }

@@ -1,10 +1,9 @@
 //! The parts of `datamake store` that work on the shared cache.
 
-use super::project::{self, Planning};
-use super::{Exit, output};
+use super::options::Planning;
+use super::{Exit, output, project};
 use crate::datafile::rule::Keep;
 use crate::remote::cache::Shared;
-use crate::report::words::{count, number, some_of};
 use crate::state::Access;
 use crate::survey::planner::Planner;
 use crate::survey::project::Project;
@@ -12,6 +11,7 @@ use crate::survey::share::push::Counts;
 use crate::text::mask::printable;
 use crate::text::problem::Result;
 use crate::text::units::{self, show_size};
+use crate::text::words::{count, number, some_of};
 
 #[derive(clap::Args)]
 pub struct Trim {

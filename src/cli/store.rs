@@ -1,7 +1,7 @@
 //! `datamake store`
 
-use super::project::{self, Planning};
-use super::{Exit, output, shared};
+use super::options::Planning;
+use super::{Exit, output, project, shared};
 use crate::build::turn;
 use crate::files::layout;
 use crate::history::copy_out;
@@ -9,13 +9,13 @@ use crate::history::upkeep;
 use crate::history::versions;
 use crate::report::store;
 use crate::report::terminal::{Terminal, Verbosity};
-use crate::report::words::{count, some_of};
 use crate::state::Access;
 use crate::survey::project::Project;
 use crate::survey::request::Request;
 use crate::text::mask::printable;
 use crate::text::problem::{Problem, Result};
 use crate::text::units::show_size;
+use crate::text::words::{count, some_of};
 
 #[derive(clap::Args)]
 pub struct Args {

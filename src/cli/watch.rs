@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::again::Again;
-use super::project::{self, Planning};
-use super::{Exit, build, output};
+use super::options::Planning;
+use super::{Exit, build, output, project};
 use crate::build::turn;
 use crate::files::digest::Digest;
 use crate::files::layout;

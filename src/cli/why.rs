@@ -1,7 +1,7 @@
 //! `datamake why`
 
-use super::project::{self, Planning};
-use super::{Exit, output};
+use super::options::Planning;
+use super::{Exit, output, project};
 use crate::report::why;
 use crate::survey::request::Request;
 use crate::text::problem::Result;

@@ -95,10 +95,12 @@ pub fn refusal(said: &str) -> Refusal {
         "standby mode",
         "unexpected message received",
     ];
-    match () {
-        () if has(&silence) => Refusal::Silence,
-        () if has(&["maxsubmit", "job array specification", "temporarily"]) => Refusal::TooMany,
-        () => Refusal::Final,
+    if has(&silence) {
+        Refusal::Silence
+    } else if has(&["maxsubmit", "job array specification", "temporarily"]) {
+        Refusal::TooMany
+    } else {
+        Refusal::Final
     }
 }
 

@@ -19,6 +19,7 @@ use crate::survey::project::Project;
 use crate::text::pattern::Pattern;
 use crate::text::problem::{Problem, Result};
 use crate::text::template::Part;
+use crate::text::words::some_of;
 use crate::text::{mentions, path};
 
 /// A folder that holds one of these is an environment, a cache or another project.
@@ -56,14 +57,6 @@ fn is_ours(entry: &DirEntry) -> bool {
         || entry.file_type().is_dir() && is_foreign())
 }
 
-fn named(files: &[&str]) -> String {
-    let shown = files[..files.len().min(MOST_NAMED)].join(", ");
-    match files.len().saturating_sub(MOST_NAMED) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
 /// A glob takes such a file in among the rule's outputs.
 fn lookalikes(rules: &Rules, sources: &[String]) -> Vec<Problem> {
     let mut problems = Vec::new();
@@ -77,8 +70,10 @@ fn lookalikes(rules: &Rules, sources: &[String]) -> Vec<Problem> {
             let fits = |file: &&str| matches_any(&patterns, file) && !matches_any(&inputs, file);
             let files: Vec<_> = sources.iter().map(String::as_str).filter(fits).collect();
             if !files.is_empty() {
-                let message =
-                    format!("a source fits this target, which cannot make it: {}", named(&files));
+                let message = format!(
+                    "a source fits this target, which cannot make it: {}",
+                    some_of(files.iter(), MOST_NAMED)
+                );
                 problems.push(Problem::new(message).at(&output.place, "this pattern").advise(
                     "a glob would take it for an output: move it, or supply the input that it is made from",
                 ));
@@ -223,7 +218,7 @@ fn orphans(rules: &Rules, sources: &[String]) -> Option<Problem> {
     let files: Vec<_> =
         rest.into_iter().filter(|file| !ignored.iter().any(|globs| globs.matches(file))).collect();
     (!files.is_empty()).then(|| {
-        Problem::new(format!("no job depends on this code, so editing it rebuilds nothing: {}", named(&files)))
+        Problem::new(format!("no job depends on this code, so editing it rebuilds nothing: {}", some_of(files.iter(), MOST_NAMED)))
             .advise("declare it with `input` where it is used; `common { ignore \"GLOB\"; }` says that it is not")
     })
 }

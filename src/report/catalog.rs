@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use console::{Style, style, truncate_str};
 
 use super::table::{Cell, Table};
-use super::words::{one_line, some_of};
 use crate::inspect::catalog::{Catalog, ParamEntry};
+use crate::text::words::{one_line, some_of};
 
 pub fn write(out: &mut dyn Write, catalog: &Catalog) -> io::Result<()> {
     let help = |help: &Option<String>| Cell::from(help.as_deref().unwrap_or_default());

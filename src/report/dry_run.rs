@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use console::style;
 use foldhash::HashMap;
 
-use super::words::{self, count, is_own, number, one_line, seconds, state_style};
+use super::states::{self, is_own, state_style};
 use crate::inspect::view::{JobView, State, Status};
 use crate::plan::reason::Reason;
 use crate::text::mask::printable;
+use crate::text::words::{self, count, number, one_line, seconds};
 
 const MOST_CAUSES: usize = 10;
 
@@ -59,7 +60,7 @@ fn write_job(out: &mut dyn Write, job: &JobView) -> io::Result<()> {
     };
     write!(out, "{} {}", state_style(job.state).apply_to(verb), style(one_line(&job.job)).bold())?;
     if !job.reasons.is_empty() {
-        write!(out, ": {}", words::reasons(&job.reasons))?;
+        write!(out, ": {}", states::reasons(&job.reasons))?;
     }
     writeln!(out)?;
     if job.state != State::Restorable {
@@ -147,7 +148,7 @@ mod tests {
     use crate::inspect::view::State;
     use crate::plan::reason::Reason;
     use crate::report::samples::{edited_script, written};
-    use crate::report::words::seconds;
+    use crate::text::words::seconds;
 
     #[test]
     fn a_waiting_job_is_charged_to_the_root_cause() {

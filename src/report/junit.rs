@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 
-use super::words::{count, one_line};
 use super::xml::escape;
 use crate::survey::event::{Ending, Event, Failure, Observer, Summary};
 use crate::text::problem::Problem;
+use crate::text::words::{count, one_line};
 
 #[derive(Debug)]
 pub struct Junit {

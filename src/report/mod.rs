@@ -7,13 +7,13 @@ pub mod html;
 pub mod json;
 pub mod junit;
 pub mod runs;
+pub mod states;
 pub mod status;
 pub mod store;
 pub mod table;
 pub mod terminal;
 pub mod timeline;
 pub mod why;
-pub mod words;
 
 mod xml;
 

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::table::{Cell, Table};
-use super::words::{count, number, one_line, seconds, some_of, tally, unless_zero};
 use crate::history::runs::{AttemptView, RunDetail, RunView};
 use crate::history::stats::{RuleTrend, Stats};
 use crate::survey::event::Event;
 use crate::text::units::show_size;
+use crate::text::words::{count, number, one_line, seconds, some_of, tally, unless_zero};
 
 const MOST_STEPS: usize = 30;
 const MOST_EVENTS: usize = 20;

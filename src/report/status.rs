@@ -6,9 +6,10 @@ use std::io::{self, Write};
 use console::{Style, style};
 use foldhash::HashMap;
 
+use super::states::{self, state_style, state_word};
 use super::table::{Cell, Table};
-use super::words::{self, count, number, one_line, state_style, state_word, tally, unless_zero};
 use crate::inspect::view::{JobView, State, Status};
+use crate::text::words::{count, number, one_line, tally, unless_zero};
 
 /// For each rule and state.
 const MOST_JOBS: usize = 10;
@@ -81,7 +82,7 @@ fn jobs(status: &Status) -> Table {
         for job in group.iter().take(MOST_JOBS) {
             let detail = match &job.cluster {
                 Some(cluster) => format!("on the cluster: {cluster}"),
-                None => words::reasons(&job.reasons),
+                None => states::reasons(&job.reasons),
             };
             table.row([state.clone(), Cell::from(&job.job), Cell::from(detail)]);
         }

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use super::runs::{assignments, local_time};
 use super::table::Table;
-use super::words::{count, number, seconds};
 use crate::history::upkeep::{Amount, Info, Verification};
 use crate::history::versions::Versions;
 use crate::text::units::show_size;
+use crate::text::words::{count, number, seconds};
 
 /// Of the versions whose numbers stand side by side, and of the numbers.
 const MOST_COLUMNS: usize = 10;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use console::{Style, measure_text_width};
 
-use super::words::one_line;
+use crate::text::words::one_line;
 
 /// A wider cell pushes the rest of its own row along, and does not widen every other row.
 const WIDEST_COLUMN: usize = 72;

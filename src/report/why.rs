@@ -6,12 +6,13 @@ use console::{Style, style, truncate_str};
 use foldhash::{HashMap, HashSet};
 use jiff::tz::TimeZone;
 
+use super::states::{is_own, painted};
 use super::table::{Cell, Table};
-use super::words::{count, is_own, number, one_line, painted, seconds, some_of};
 use crate::inspect::view::{Account, FileView, Provenance, State, Why};
 use crate::plan::reason::Reason;
 use crate::survey::jobless::OF_ANOTHER_BUILD;
 use crate::text::mask::printable;
+use crate::text::words::{count, number, one_line, seconds, some_of};
 
 /// Of goals, causes, files and lines, in any one list.
 const MOST_ITEMS: usize = 8;

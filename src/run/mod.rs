@@ -14,6 +14,7 @@ mod publish;
 pub mod recover;
 mod restore;
 pub mod retire;
+pub mod signals;
 mod stage;
 mod upload;
 mod watch;

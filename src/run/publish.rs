@@ -90,11 +90,15 @@ fn fate(work: &Work, file: &str, now_at: &str, old: &Seen) -> Fate {
     let was_base = work.bases.iter().any(|(base, digest)| base == file && *digest == old.digest);
     let is_empty =
         old.is_folder() && fs::read_dir(now_at).is_ok_and(|mut entries| entries.next().is_none());
-    match () {
-        () if old.holds_git => Fate::Rescue,
-        () if is_same => Fate::Discard,
-        () if is_ours || was_base => Fate::Store,
-        () if is_empty => Fate::Discard,
-        () => Fate::Rescue,
+    if old.holds_git {
+        Fate::Rescue
+    } else if is_same {
+        Fate::Discard
+    } else if is_ours || was_base {
+        Fate::Store
+    } else if is_empty {
+        Fate::Discard
+    } else {
+        Fate::Rescue
     }
 }

@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::Agenda;
 use super::calendar::Slot;
-use crate::report::words::count;
 use crate::state::sessions::SessionAttempt;
 use crate::state::{Access, State};
 use crate::survey::request::Request;
 use crate::text::problem::Result;
+use crate::text::words::count;
 
 /// Session times that are due are counted up to this many.
 const MOST_COUNTED: usize = 1000;

@@ -12,6 +12,7 @@ use crate::files::pool::lock;
 use crate::graph::node::{NodeId, Role};
 use crate::state::record::Fact;
 use crate::text::problem::Result;
+use crate::text::words::some_of;
 use crate::text::{date, path};
 
 impl Planner<'_> {
@@ -96,17 +97,9 @@ impl Planner<'_> {
     pub(crate) fn left_notice(&self) -> Option<Event> {
         const MOST: usize = 10;
         let left = lock(&self.left);
-        let names: Vec<_> = left.iter().take(MOST).map(|job| self.graph.name(*job)).collect();
-        let more = if left.len() > MOST {
-            format!(" and {} more", left.len() - MOST)
-        } else {
-            String::new()
-        };
+        let names = some_of(left.iter().map(|job| self.graph.name(*job)), MOST);
         (!left.is_empty()).then(|| Event::Notice {
-            text: format!(
-                "left alone, as a later session time wrote it: {}{more}",
-                names.join(", ")
-            ),
+            text: format!("left alone, as a later session time wrote it: {names}"),
         })
     }
 }

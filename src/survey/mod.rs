@@ -25,6 +25,6 @@ pub(crate) mod record;
 pub mod request;
 pub(crate) mod seal;
 pub mod share;
-pub mod signals;
+
 pub(crate) mod tally;
 pub(crate) mod temp;

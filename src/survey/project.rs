@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::request::Request;
-use super::signals;
+use crate::run::signals;
+
 use crate::datafile::{self, model::Datafile};
 use crate::files::disk::Disk;
 use crate::files::remote::Remote;

@@ -11,3 +11,4 @@ pub mod problem;
 pub mod shell;
 pub mod template;
 pub mod units;
+pub mod words;

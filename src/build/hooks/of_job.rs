@@ -4,8 +4,8 @@ use super::{Call, Courier, News};
 use crate::build::driver::Driver;
 use crate::datafile::rule::HookEvent;
 use crate::graph::node::NodeId;
+use crate::run::signals;
 use crate::survey::event::Failure;
-use crate::survey::signals;
 use crate::text::problem::Result;
 
 impl Driver<'_, '_> {

@@ -18,7 +18,7 @@ use object_store::{ClientConfigKey, Error, ObjectMeta, ObjectStore, ObjectStoreE
 
 pub use self::prefix::Prefix;
 use super::net;
-use crate::survey::signals;
+use crate::run::signals;
 use crate::text::problem::{Context, Problem, Result};
 use crate::text::units;
 

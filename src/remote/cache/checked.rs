@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 
 use crate::files::digest::Digest;
-use crate::survey::signals;
+use crate::run::signals;
 
 /// A reader or a writer through which only a known number of bytes may pass.
 pub struct Checked<T> {

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use crate::files::pool::lock;
-use crate::survey::signals;
+use crate::run::signals;
 use crate::text::problem::{Problem, Result};
 
 /// A miss may take this long for free, which allows for any distance.

@@ -17,9 +17,9 @@ use crate::files::digest::Digest;
 use crate::files::listing::Kind;
 use crate::files::pool::{self, lock};
 use crate::files::remote::Remote;
+use crate::run::signals;
 use crate::survey::event::Direction;
 use crate::survey::meter::Metered;
-use crate::survey::signals;
 use crate::text::path;
 use crate::text::problem::{Problem, Result};
 

@@ -10,7 +10,7 @@ use reqwest::{Method, Response, StatusCode, Url};
 use super::Version;
 use crate::files::digest::Digest;
 use crate::remote::net;
-use crate::survey::signals;
+use crate::run::signals;
 use crate::text::problem::{Context, Problem, Result};
 use crate::text::units;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::model::{EDGE_COLOUR, Edge, Graph, INK, Kind, Look, Node};
-use crate::report::words::one_line;
+use crate::text::words::one_line;
 
 fn label(node: &Node, escape: fn(&str) -> String, line_break: &str) -> String {
     let name = escape(&one_line(node.name));

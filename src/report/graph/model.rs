@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::inspect::view::{State, Status};
-use crate::report::words::{state_word, tally};
+use crate::report::states::state_word;
+use crate::text::words::tally;
 
 #[derive(Default, Serialize)]
 pub struct Graph<'a> {

@@ -8,8 +8,8 @@ use console::measure_text_width;
 
 use super::layout::{Layout, Link, Pair};
 use super::model::{EDGE_COLOUR, Graph, INK, Kind, Look, Node};
-use crate::report::words::{count, number, one_line};
 use crate::report::xml::escape;
+use crate::text::words::{count, number, one_line};
 
 const MOST_NODES: usize = 5_000;
 const MOST_EDGES: usize = 50_000;

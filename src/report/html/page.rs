@@ -8,8 +8,8 @@ use maud::{Markup, PreEscaped, html};
 
 use super::parts::{self, card, table};
 use super::{STYLE, document};
-use crate::report::words::{count, number, one_line};
 use crate::text::mask::printable;
+use crate::text::words::{count, number, one_line};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 /// Of the builds that did not succeed, so many are told in full. So is the last of all.

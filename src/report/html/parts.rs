@@ -6,8 +6,8 @@ use maud::{Markup, PreEscaped, html};
 
 use crate::inspect::view::Status;
 use crate::report::graph::{self, Format};
-use crate::report::words::{count, number};
 use crate::text::mask::printable;
+use crate::text::words::{count, number};
 
 /// A graph of more rules is a smudge, and slow to lay out.
 const MOST_RULES: usize = 150;

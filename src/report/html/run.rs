@@ -4,9 +4,9 @@ use maud::{Markup, html};
 
 use super::parts::{self, card, counted, table, tone, verbatim};
 use crate::report::timeline::{Bar, Timeline};
-use crate::report::words::{self, count, tally};
 use crate::survey::event::{Failure, Tally};
 use crate::text::mask::printable;
+use crate::text::words::{self, count, tally};
 
 /// Of failures shown in full.
 pub const MOST_FAILURES: usize = 10;

@@ -4,9 +4,9 @@ use console::{Alignment, Style, Term, measure_text_width, pad_str, truncate_str}
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::paint;
-use crate::report::words::{count, number, one_line, seconds, tally};
 use crate::survey::event::{Direction, Progress, Transfer};
 use crate::text::units::show_size;
+use crate::text::words::{count, number, one_line, seconds, tally};
 
 const BAR_WIDTH: usize = 20;
 const MOST_JOBS: usize = 12;

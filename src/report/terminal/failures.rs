@@ -4,8 +4,8 @@ use console::Style;
 
 use super::screen::Screen;
 use super::{actions, paint};
-use crate::report::words::{count, number, one_line};
 use crate::survey::event::Failure;
+use crate::text::words::{and_more, count, one_line};
 
 /// Past this many different messages, nobody reads on.
 const MOST_KINDS: usize = 20;
@@ -95,10 +95,7 @@ impl Alike {
             }
         }
         if self.count > 1 {
-            let more = match self.count - 1 - self.others.len() {
-                0 => String::new(),
-                more => format!(" and {} more", number(more)),
-            };
+            let more = and_more(self.count - 1 - self.others.len());
             field(screen, "also", &(self.others.join(", ") + &more));
         }
         let lines: Vec<String> =

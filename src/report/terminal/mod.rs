@@ -14,9 +14,10 @@ use console::Style;
 
 use self::failures::Failures;
 use self::screen::Screen;
-use super::words::{self, count, one_line, seconds};
+use crate::report::states;
 use crate::survey::event::{Event, Failure, Observer, Progress, Shelf, Summary};
 use crate::text::mask::printable;
+use crate::text::words::{self, count, one_line, seconds};
 
 /// With more jobs than this, a terminal names only the slow ones and those that printed.
 const FEW_JOBS: usize = 40;
@@ -117,7 +118,7 @@ impl Terminal {
             }
             Event::Progress(progress) => self.progress(progress),
             Event::JobStarted { job, reasons, .. } if verbose && !reasons.is_empty() => {
-                self.say("running", cyan, &format!("{job}: {}", words::reasons(reasons)));
+                self.say("running", cyan, &format!("{job}: {}", states::reasons(reasons)));
             }
             Event::JobStarted { job, task, .. } if verbose || (*task && self.name_every_job) => {
                 self.say("running", cyan, job);

@@ -4,8 +4,8 @@ use console::{Style, truncate_str};
 
 use super::paint;
 use crate::report::table::{Cell, Table};
-use crate::report::words::{count, one_line, seconds, some_of, tally, unless_zero};
 use crate::survey::event::{Ending, Summary, Tally};
+use crate::text::words::{count, one_line, seconds, some_of, tally, unless_zero};
 
 const OUTCOMES: [&str; 5] = ["built", "fresh", "restored", "failed", "blocked"];
 /// A longer table keeps the rules that matter most: those with failures, then the slowest.

@@ -7,8 +7,8 @@ use console::{measure_text_width, strip_ansi_codes};
 use super::screen::{Kind, Screen};
 use super::{Terminal, Verbosity, bar};
 use crate::report::samples::failed_build;
-use crate::report::words::seconds;
 use crate::survey::event::{Event, Observer, Progress, Running, Summary, Tally};
+use crate::text::words::seconds;
 
 /// Standard output and standard error.
 fn shown(kind: Kind, open: impl FnOnce(Screen) -> Terminal, events: &[Event]) -> [String; 2] {

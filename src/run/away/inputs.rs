@@ -65,10 +65,12 @@ impl Mark {
     pub fn compare(&self, disk: &Disk) -> Match {
         let (stamps, newest) = stamps(&self.path);
         let has_digest = || matches!(disk.look(&self.path, Role::Input), Ok(Some(seen)) if seen.digest == self.digest);
-        match () {
-            () if stamps == self.stamps || has_digest() => Match::Same,
-            () if newest > self.newest => Match::Changed,
-            () => Match::Behind,
+        if stamps == self.stamps || has_digest() {
+            Match::Same
+        } else if newest > self.newest {
+            Match::Changed
+        } else {
+            Match::Behind
         }
     }
 }

@@ -48,12 +48,12 @@ impl Engine {
     fn choose(is_file: bool) -> Result<Self> {
         let chosen = env::var(CHOICE).ok().filter(|name| !name.is_empty());
         // Clusters often have a Podman that their nodes cannot use.
-        let usual: &[&str] = match () {
-            () if is_file => &["apptainer", "singularity"],
-            () if installed("sbatch").is_some() => {
-                &["apptainer", "singularity", "podman", "docker"]
-            }
-            () => &["docker", "podman", "apptainer", "singularity"],
+        let usual: &[&str] = if is_file {
+            &["apptainer", "singularity"]
+        } else if installed("sbatch").is_some() {
+            &["apptainer", "singularity", "podman", "docker"]
+        } else {
+            &["docker", "podman", "apptainer", "singularity"]
         };
         let program = match &chosen {
             Some(name) => name.as_str(),

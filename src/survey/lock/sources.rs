@@ -13,6 +13,7 @@ use crate::survey::event::{Event, Observer};
 use crate::survey::project::Project;
 use crate::survey::request::Request;
 use crate::text::problem::{Context, Problem, Result};
+use crate::text::words::and_more;
 use crate::text::{path, units};
 
 const AT_ONCE: usize = 16;
@@ -118,8 +119,7 @@ pub(crate) fn fetch(
         )));
     }
     cache.take_notices().into_iter().for_each(&mut say);
-    let others =
-        if wanted.len() > 1 { format!(" and {} more", wanted.len() - 1) } else { String::new() };
+    let others = and_more(wanted.len() - 1);
     Err(Problem::new(format!("the shared cache lacks the locked source {}{others}", first.path))
         .advise(format!(
             "run `datamake store push --sources` in a checkout that has it; if it is gone for good, \

@@ -12,7 +12,7 @@ use crate::history::runs::AttemptView;
 use crate::history::versions::{self, VersionView};
 use crate::inspect::provenance;
 use crate::inspect::view::{JobView, Provenance, State as JobState};
-use crate::report::words::state_word;
+use crate::report::states::state_word;
 use crate::state::{Access, State};
 use crate::survey::project::Project;
 use crate::web::App;

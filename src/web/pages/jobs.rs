@@ -8,8 +8,9 @@ use maud::html;
 use super::layout::{self, Page, address, job_link, run_link};
 use super::{Shown, Visit};
 use crate::report::html::parts::{self, badge, table};
-use crate::report::words::{count, some_of, state_word};
+use crate::report::states::state_word;
 use crate::text::units::show_size;
+use crate::text::words::{count, some_of};
 use crate::web::data::jobs::{JobsQuery, NameQuery};
 use crate::web::data::{self, PAGE};
 

@@ -6,10 +6,10 @@ use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::report::html::{document, parts};
-use crate::report::words::{self, number};
 use crate::state;
 use crate::survey::event::Progress;
 use crate::text::mask::printable;
+use crate::text::words::{self, number};
 use crate::web::access::{Role, Visitor};
 use crate::web::snapshot::Snapshot;
 

@@ -7,9 +7,9 @@ use super::layout::{self, Page, address, button, job_link, run_link};
 use super::{Shown, Visit, runs};
 use crate::report::html::parts::{self, badge, card, table};
 use crate::report::html::run;
-use crate::report::words::seconds;
 use crate::survey::event::Failure;
 use crate::text::mask::printable;
+use crate::text::words::seconds;
 use crate::web::data;
 use crate::web::data::runs::{Run, RunQuery};
 

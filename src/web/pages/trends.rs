@@ -7,9 +7,9 @@ use super::layout::{self, Page};
 use super::{Shown, Visit};
 use crate::history::stats::{Cost, Point, RuleTrend};
 use crate::report::html::parts;
-use crate::report::words::{count, number, seconds};
 use crate::text::mask::printable;
 use crate::text::units::show_size;
+use crate::text::words::{count, number, seconds};
 use crate::web::data;
 use crate::web::data::trends::{MOST_RUNS, TrendsQuery};
 

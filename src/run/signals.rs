@@ -7,8 +7,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;
 
+use super::process::Processes;
 use crate::files::pool::lock;
-use crate::run::process::Processes;
 
 type Waker = Box<dyn Fn() + Send>;
 
@@ -25,16 +25,16 @@ pub fn received() -> Option<i32> {
 }
 
 /// Whether a second signal has asked not to wait.
-pub(crate) fn is_insistent() -> bool {
+pub fn is_insistent() -> bool {
     INSISTENT.load(SeqCst)
 }
 
 /// Whether it was `datamake cancel` that stopped the build.
-pub(crate) fn is_cancelled() -> bool {
+pub fn is_cancelled() -> bool {
     CANCELLED.load(SeqCst)
 }
 
-pub(crate) fn cancel() {
+pub fn cancel() {
     CANCELLED.store(true, SeqCst);
     stop(SIGTERM);
 }
@@ -59,7 +59,7 @@ fn stop(signal: i32) {
     }
 }
 
-pub(crate) fn govern(jobs: Arc<Processes>) {
+pub fn govern(jobs: Arc<Processes>) {
     *lock(&JOBS) = Some(jobs);
     listen();
 }

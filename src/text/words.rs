@@ -1,13 +1,9 @@
-//! The small phrases and colours that all reports share, so that they read alike.
+//! Counts and lists in words, so that all messages read alike.
 
 use std::time::Duration;
 
-use console::Style;
-
-use crate::inspect::view::State;
-use crate::plan::reason::Reason;
-use crate::text::mask::printable;
-use crate::text::units::show_duration;
+use super::mask::printable;
+use super::units::show_duration;
 
 /// `12,345`.
 pub fn number(n: usize) -> String {
@@ -46,20 +42,12 @@ pub fn one_line(text: &str) -> String {
 pub fn some_of(items: impl ExactSizeIterator<Item = impl ToString>, most: usize) -> String {
     let more = items.len().saturating_sub(most);
     let shown: Vec<String> = items.take(most).map(|item| one_line(&item.to_string())).collect();
-    match more {
-        0 => shown.join(", "),
-        _ => format!("{} and {} more", shown.join(", "), number(more)),
-    }
+    shown.join(", ") + &and_more(more)
 }
 
-/// A job's reasons on one line.
-pub fn reasons(reasons: &[Reason]) -> String {
-    some_of(reasons.iter(), 3)
-}
-
-/// Whether the reason lies with the job itself, and not with one that it waits for.
-pub fn is_own(reason: &Reason) -> bool {
-    !matches!(reason, Reason::WaitsFor { .. })
+/// ` and 3 more`, or nothing.
+pub fn and_more(more: usize) -> String {
+    if more == 0 { String::new() } else { format!(" and {} more", number(more)) }
 }
 
 /// `4 fresh, 1 failed`, without the kinds that have none.
@@ -70,36 +58,6 @@ pub fn tally<'a>(counts: impl IntoIterator<Item = (&'a str, usize)>) -> String {
         .map(|(word, n)| format!("{} {word}", number(n)))
         .collect();
     parts.join(", ")
-}
-
-/// The word for a state, which is also its name in JSON.
-pub fn state_word(state: State) -> &'static str {
-    match state {
-        State::Fresh => "fresh",
-        State::Waiting => "waiting",
-        State::Restorable => "restorable",
-        State::Stale => "stale",
-        State::Running => "running",
-        State::Failed => "failed",
-    }
-}
-
-/// A state's colour. Like every `Style`, it shows only on a terminal and without `NO_COLOR`.
-pub fn state_style(state: State) -> Style {
-    let style = Style::new();
-    match state {
-        State::Fresh => style.green(),
-        State::Waiting => style.dim(),
-        State::Restorable => style.magenta(),
-        State::Stale => style.yellow(),
-        State::Running => style.cyan(),
-        State::Failed => style.red().bold(),
-    }
-}
-
-/// A state's word in its colour, for standard output.
-pub fn painted(state: State) -> String {
-    state_style(state).apply_to(state_word(state)).to_string()
 }
 
 #[cfg(test)]
