@@ -242,6 +242,8 @@ impl Driver<'_, '_> {
         self.planner.finish(job, if ran { Phase::Built } else { Phase::Restored }, finished);
         if ran {
             self.upload(job)?;
+        } else {
+            self.planner.revive_linked(job);
         }
         for file in unsteady {
             self.emit(Event::Notice {

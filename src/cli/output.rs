@@ -1,14 +1,24 @@
 //! Standard output for results, and standard error for problems.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::sync::Mutex;
 
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 
+use crate::files::pool::lock;
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::survey::event::{Event, Observer};
-use crate::text::mask::printable;
+use crate::text::mask::{SecretNames, printable};
 use crate::text::problem::{Problem, Result};
+
+/// Those of the project that was opened last, since its problems outlive it.
+static SECRETS: Mutex<Option<SecretNames>> = Mutex::new(None);
+
+/// Keeps these secrets out of every problem that is written from now on.
+pub fn hide(secrets: SecretNames) {
+    *lock(&SECRETS) = Some(secrets);
+}
 
 /// Writes a result. A reader that has left is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -57,6 +67,7 @@ pub fn say(text: &str) {
 }
 
 pub fn complain(problem: &Problem) {
+    let problem = &problem.clone().masked(&lock(&SECRETS).get_or_insert_default().mask());
     let theme = if console::colors_enabled_stderr() {
         GraphicalTheme::unicode()
     } else {

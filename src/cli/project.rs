@@ -28,6 +28,7 @@ pub fn edges() -> Edges {
 
 pub fn open(request: &Request, access: Access) -> Result<Project> {
     let project = Project::open(request, access, &edges())?;
+    output::hide(project.rules.file.secret_names());
     if let Some(text) = &project.state.notice {
         output::notice(text.clone());
     }
@@ -40,10 +41,9 @@ pub fn survey<T>(request: &Request, read: impl FnOnce(&mut Planner) -> Result<T>
     if let Some(text) = sources::awaited(&project, request)? {
         output::notice(text);
     }
-    let masked = |problem: Problem| problem.masked(project.mask());
-    let mut planner = Planner::new(&project, request).map_err(masked)?;
-    planner.survey().map_err(masked)?;
-    let answer = read(&mut planner).map_err(masked);
+    let mut planner = Planner::new(&project, request)?;
+    planner.survey()?;
+    let answer = read(&mut planner);
     // The exit frees a large graph faster.
     std::mem::forget(planner);
     project.close();

@@ -70,7 +70,9 @@ pub fn check(project: &Project) -> Result<Lint> {
     errors.retain(|error| {
         seen.insert((error.message().to_owned(), error.place().map(ToString::to_string)))
     });
-    Ok(Lint { errors, warnings })
+    let masked =
+        |all: Vec<Problem>| all.into_iter().map(|one| one.masked(project.mask())).collect();
+    Ok(Lint { errors: masked(errors), warnings: masked(warnings) })
 }
 
 /// All that a rule may run: its recipe, its probes and its hooks.

@@ -10,6 +10,7 @@ use super::{Runner, recover};
 use crate::files::disk::{Role, Seen};
 use crate::files::pool::lock;
 use crate::files::{layout, moves};
+use crate::state::record::Digests;
 use crate::text::path;
 use crate::text::problem::{Context, Problem, Result};
 
@@ -130,7 +131,11 @@ impl Runner {
             ))
             .advise("end its path in `/` if it is a folder output"));
         }
-        self.disk.look(file, Role::Output)
+        let old = self.disk.look(file, Role::Output)?;
+        if old.is_some() && !is_ours {
+            refuse_alias(file, &work.action.inputs)?;
+        }
+        Ok(old)
     }
 
     /// Notes that a path is about to be written, and gives the place for its old version.
@@ -181,4 +186,22 @@ impl Runner {
             }
         }
     }
+}
+
+/// Refuses an output that a linked folder turns into what its path does not show.
+fn refuse_alias(output: &str, inputs: &Digests) -> Result<()> {
+    let real = |file: &str| {
+        let (folder, name) = path::split(file);
+        fs::canonicalize(folder).ok().map(|folder| folder.join(name))
+    };
+    let (Some(place), Ok(root)) = (real(output), fs::canonicalize(".")) else { return Ok(()) };
+    let inner = place.strip_prefix(root).ok().and_then(|inner| inner.to_str());
+    let mut inputs = inputs.iter().map(|(input, _)| input.as_str());
+    let victim = inner.filter(|inner| layout::is_reserved(inner)).or_else(|| {
+        inputs.find(|input| real(input).is_some_and(|input| input.starts_with(&place)))
+    });
+    victim.map_or(Ok(()), |victim| {
+        Err(Problem::new(format!("the output {output} would replace {victim}"))
+            .advise("a link makes them one, so give the output another path"))
+    })
 }

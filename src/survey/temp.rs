@@ -128,6 +128,15 @@ impl Planner<'_> {
         self.board.phase(node) == Phase::Pending
     }
 
+    /// A link that has been restored may lead to a deleted input of its job.
+    pub(crate) fn revive_linked(&mut self, job: NodeId) {
+        if self.linking.contains(&job) {
+            self.deleted_inputs(job, &Implied::default())
+                .into_iter()
+                .for_each(|maker| self.revive(maker));
+        }
+    }
+
     /// Whether a build reads an output itself, and not only its digest.
     fn is_read_in_planning(&self, job: NodeId, file: FileId) -> bool {
         let holds = |reader| {

@@ -52,3 +52,14 @@ fn a_secret_is_never_shortened_before_it_is_hidden() {
         never_shows(p.add(&format!("param \"key\" {kind}")), &format!("{long},hush-b"), 2);
     }
 }
+
+#[test]
+fn no_command_shows_a_secret_in_an_error() {
+    let p = rule(r#"input "in/{key}"; run "touch {output}""#);
+    p.add("param \"key\"").env("API_TOKEN", "hush-hush");
+    for command in
+        ["build", "status", "lint", "lint --json", "adopt", "lock", "store push --cache ../c"]
+    {
+        p.run(&format!("{command} -p key=hush-hush")).errs(["in/***"]).never_says("hush");
+    }
+}

@@ -44,3 +44,13 @@ fn two_spellings_of_one_output_are_refused() {
     p.write("Datafile.kdl", target("../far/a") + &target(absolute.to_str().unwrap()));
     p.build().refused(["two ways to make ../far/a"]);
 }
+
+#[test]
+fn a_linked_folder_does_not_let_an_output_replace_an_input_or_git() {
+    for real in ["data", ".git"] {
+        let p = Project::new(r#"target "link/a" { input "data/a"; run "echo > {output}"; }"#);
+        p.write("data/a", "mine").write(".git/a", "mine").sh(&format!("ln -s {real} link"));
+        p.build().failed(["link/a"]).says([&*format!("would replace {real}/a")]);
+        p.file("link/a").is("mine");
+    }
+}

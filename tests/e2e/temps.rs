@@ -144,3 +144,19 @@ fn a_run_is_copied_out_without_its_deleted_temp_files() {
     }
     p.run("store restore tmp/t.txt --run 2 --to ../named").exits(1).says(["no longer kept"]);
 }
+
+#[test]
+fn a_restored_link_brings_its_temp_file_back() {
+    let p = Project::new(TEMP).with("in.txt", "one\n");
+    p.add(
+        r#"cache "../cache"
+           target "link.txt" { input "tmp/t.txt"; run "ln -s {input} {output}"; }
+           target "out.txt" { input "link.txt"; run "cat {input} > {output}"; }"#,
+    );
+    p.build().ok();
+    p.build_with("other.txt").did_nothing();
+    p.file("tmp/t.txt").is_absent();
+    p.build().ran([]);
+    p.file("link.txt").is("one\n");
+    p.build().did_nothing();
+}
