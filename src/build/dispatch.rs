@@ -9,7 +9,7 @@ use crate::graph::node::{NodeId, Role};
 use crate::plan::queue::{Demand, Grant, Rank};
 use crate::run::Runner;
 use crate::run::action::{Action, Work};
-use crate::state::record::Made;
+use crate::state::record::{Good, Head, Made};
 use crate::survey::board::Phase;
 use crate::survey::event::{Event, Shelf};
 use crate::survey::judge::{Cause, Stale, Verdict};
@@ -84,7 +84,9 @@ impl Driver<'_, '_> {
             let mut grant = Some(grant);
             changed |=
                 self.with_verdict(job, |driver, job, stale| driver.start(job, stale, &mut grant))?;
-            grant.into_iter().for_each(|unused| self.queue.release(unused));
+            if let Some(unused) = grant {
+                self.queue.release(unused);
+            }
         }
         Ok(changed)
     }
@@ -148,7 +150,9 @@ impl Driver<'_, '_> {
         }
         let deleted = self.planner.deleted_inputs(job, &stale.implied);
         if !deleted.is_empty() {
-            deleted.into_iter().for_each(|maker| self.planner.revive(maker));
+            for maker in deleted {
+                self.planner.revive(maker);
+            }
             self.planner.board.set(job, Phase::Pending);
             return Ok(());
         }
@@ -180,11 +184,8 @@ impl Driver<'_, '_> {
         let task = rule.task.is_some();
         if task && let Some(good) = &stale.head.good {
             // Whatever becomes of this attempt, the task's last effect may be gone.
-            let good = Some(crate::state::record::Good { spoiled: true, ..good.clone() });
-            state.set_head(
-                &action.job,
-                &crate::state::record::Head { good, ..stale.head.clone() },
-            )?;
+            let good = Some(Good { spoiled: true, ..good.clone() });
+            state.set_head(&action.job, &Head { good, ..stale.head.clone() })?;
         }
         let mut reasons = planner.reasons(job, &stale)?;
         reasons.truncate(20);
@@ -214,8 +215,12 @@ impl Driver<'_, '_> {
         self.recipes()?.spawn(move || {
             let mut work = Box::new(Work::new(action));
             runner.run_locally(&mut work, every_line, &mut |lines| {
-                lines.last().into_iter().for_each(|line| lock(&last).clone_from(line));
-                every_line.then(|| post.send(Post::Lines(job, lines.to_vec())));
+                if let Some(line) = lines.last() {
+                    lock(&last).clone_from(line);
+                }
+                if every_line {
+                    let _ = post.send(Post::Lines(job, lines.to_vec()));
+                }
             });
             let _ = post.send(Post::Work(job, work));
         });

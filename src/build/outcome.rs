@@ -8,12 +8,13 @@ use crate::graph::node::{Link, NodeId};
 use crate::plan::fingerprint::Fingerprint;
 use crate::run::action::{End, Work};
 use crate::state::history::Attempt;
-use crate::state::record::Fact;
+use crate::state::record::{Fact, Good, Head};
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
 use crate::survey::planner::Sight;
 use crate::survey::probe::value_of;
 use crate::survey::record::Record;
+use crate::text::path;
 use crate::text::problem::Result;
 
 impl Driver<'_, '_> {
@@ -51,7 +52,9 @@ impl Driver<'_, '_> {
     }
 
     fn land(&mut self, job: NodeId, mut flight: Flight, mut work: Work) -> Result<()> {
-        flight.grant.take().into_iter().for_each(|grant| self.queue.release(grant));
+        if let Some(grant) = flight.grant.take() {
+            self.queue.release(grant);
+        }
         self.restoring -= usize::from(flight.restoring.is_some());
         self.planner.implications.outdate();
         self.note_store(job, &mut work)?;
@@ -93,7 +96,7 @@ impl Driver<'_, '_> {
             End::Stopped => {
                 self.note_attempt(job, &flight, &work, "stopped", None)?;
                 let key = self.planner.graph.key(job);
-                let head = crate::state::record::Head {
+                let head = Head {
                     attempt: flight.stale.head.attempt,
                     ..self.planner.project.state.head(key)?
                 };
@@ -118,7 +121,7 @@ impl Driver<'_, '_> {
                 *count += 1;
                 let cause = format!(
                     "its input {} changed while it ran",
-                    inputs.first().map_or("", |input| crate::text::path::public(input))
+                    inputs.first().map_or("", |input| path::public(input))
                 );
                 if *count > most {
                     return self.fail(
@@ -156,9 +159,9 @@ impl Driver<'_, '_> {
             let Link::List(list) = edge.link else { continue };
             match planner.hash_list(list) {
                 Ok((facts, looked)) => {
-                    looked
-                        .into_iter()
-                        .for_each(|(file, sight)| planner.sights[file.index()] = sight);
+                    for (file, sight) in looked {
+                        planner.sights[file.index()] = sight;
+                    }
                     planner.lists.insert(list, facts);
                 }
                 Err(problem) => return self.refuse(job, problem),
@@ -169,16 +172,17 @@ impl Driver<'_, '_> {
 
     fn note_store(&mut self, job: NodeId, work: &mut Work) -> Result<()> {
         let state = &self.planner.project.state;
-        work.unstored.iter().try_for_each(|version| state.drop_version(version))?;
+        for version in &work.unstored {
+            state.drop_version(version)?;
+        }
         for version in &work.stored {
             // Of state, only the previous version is kept.
             if work.action.outputs.iter().any(|output| output.update && output.path == version.path)
             {
                 let older = state.versions_of(&version.path)?;
-                older
-                    .iter()
-                    .filter(|older| older.digest != version.digest)
-                    .try_for_each(|older| state.drop_version(older))?;
+                for older in older.iter().filter(|older| older.digest != version.digest) {
+                    state.drop_version(older)?;
+                }
             }
             state.add_version(version)?;
         }
@@ -208,24 +212,22 @@ impl Driver<'_, '_> {
                 (work.started, work.millis.max(1), work.members);
         }
         made.implied.retain(|(file, _)| !self.planner.implications.is_own(&rule, file));
-        made.implied
-            .iter_mut()
-            .filter(|(file, _)| unsteady.contains(file))
-            .for_each(|(_, digest)| *digest = Digest::NONE);
+        for (_, digest) in made.implied.iter_mut().filter(|(file, _)| unsteady.contains(file)) {
+            *digest = Digest::NONE;
+        }
         if !work.probed.is_empty() {
             for (probe, output) in self.planner.probes_of(job, None)?.into_iter().zip(&work.probed)
             {
                 let is_it =
                     |fact: &&mut Fact| matches!(fact, Fact::Value(name, _) if *name == probe.name);
-                made.facts
-                    .iter_mut()
-                    .filter(is_it)
-                    .for_each(|fact| *fact = Fact::Value(probe.name.clone(), value_of(output)));
+                for fact in made.facts.iter_mut().filter(is_it) {
+                    *fact = Fact::Value(probe.name.clone(), value_of(output));
+                }
                 self.planner.probes.insert(probe.key, Ok(value_of(output)));
             }
             fingerprint = Fingerprint::of(&made.facts);
         }
-        let is_other = |good: &crate::state::record::Good| good.members != made.members;
+        let is_other = |good: &Good| good.members != made.members;
         if self.planner.revived.contains(&job) && stale.head.good.as_ref().is_some_and(is_other) {
             // The jobs that were listed from its folder may no longer be the right ones.
             self.stop.get_or_insert(Stop::Replan(None));

@@ -11,6 +11,7 @@ use crate::state::live::{self, Build, Gate};
 use crate::state::{Access, State};
 use crate::survey::board::Phase;
 use crate::survey::event::{Ending, Event, Observer, Summary};
+use crate::survey::lock::sources;
 use crate::survey::planner::Planner;
 use crate::survey::project::{Edges, Project};
 use crate::survey::request::{Manner, Request};
@@ -81,7 +82,9 @@ fn plan_until_over(
         let witness = (!request.is_scheduled()).then(|| Arc::new(Witness::begin()));
         let file = datafile::load(&request.file, &request.settings)?;
         let state = if damaged { State::replace_damaged()? } else { State::open(Access::Write)? };
-        state.notice.iter().for_each(|text| observer.see(&Event::Notice { text: text.clone() }));
+        if let Some(text) = &state.notice {
+            observer.see(&Event::Notice { text: text.clone() });
+        }
         if !live::builds().1.is_empty() {
             turn::bury(&live::gate()?, &state, observer)?;
         }
@@ -89,7 +92,7 @@ fn plan_until_over(
         let project = Project::with(file, state, edges, witness)?;
         request.settings.session = project.rules.file.session.clone().or(request.settings.session);
         observer.meet(&project, &request, &manner.who)?;
-        crate::survey::lock::sources::fetch(&project, &request, observer)?;
+        sources::fetch(&project, &request, observer)?;
         match round(&project, &mut request, &mut session, basis.take(), gate, observer) {
             Err(_) if project.state.is_damaged() && !damaged => damaged = true,
             Err(problem) => return Err(problem.masked(project.mask())),
@@ -104,7 +107,9 @@ fn plan_until_over(
             Ok(Round::Again(other)) => {
                 (damaged, setbacks) = (false, setbacks + 1);
                 drop(project);
-                other.iter().for_each(|other| turn::wait_for(other, observer));
+                if let Some(other) = &other {
+                    turn::wait_for(other, observer);
+                }
             }
         }
     }
@@ -142,8 +147,12 @@ fn round(
         }
         project.remember()?;
         let summary = Summary { seconds: began.elapsed().as_secs_f64(), ..planner.summary(None) };
-        planner.left_notice().iter().for_each(|notice| observer.see(notice));
-        planner.jobless_notices().iter().for_each(|notice| observer.see(notice));
+        if let Some(notice) = &planner.left_notice() {
+            observer.see(notice);
+        }
+        for notice in &planner.jobless_notices() {
+            observer.see(notice);
+        }
         observer.see(&Event::Finished(summary));
         if !request.is_scheduled() {
             std::mem::forget(planner);
@@ -195,7 +204,9 @@ fn round(
         rayon::join(tidy, || driver.planner.seal(asked, generation)).0
     });
     let (stop, problem) = driver.dismiss(surveys_again);
-    is_wanted.then(|| std::thread::sleep(HEAD_START));
+    if is_wanted {
+        std::thread::sleep(HEAD_START);
+    }
     match (driven.and(ended), stop) {
         (Ok(()), Some(Stop::Replan(rival)))
             if summary.ending == Ending::Interrupted || !manner.fail_fast =>

@@ -11,6 +11,7 @@ use crate::files::digest::Digest;
 use crate::files::disk::Seen;
 use crate::files::layout;
 use crate::files::mark::Mark;
+use crate::state;
 use crate::state::record::{Digests, Produced};
 use crate::state::store::Version;
 use crate::text::path;
@@ -133,7 +134,7 @@ pub struct Found {
 
 impl Work {
     pub fn new(action: Action) -> Self {
-        Self { action, started: crate::state::now(), ..Self::default() }
+        Self { action, started: state::now(), ..Self::default() }
     }
 }
 

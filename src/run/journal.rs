@@ -97,7 +97,9 @@ impl Journal {
     fn shorten(&self, pages: &mut Pages) -> io::Result<()> {
         let next = live::file(self.run, "next");
         let mut file = File::create(&next)?;
-        pages.open.values().try_for_each(|lines| file.write_all(lines))?;
+        for lines in pages.open.values() {
+            file.write_all(lines)?;
+        }
         fs::rename(next, live::file(self.run, "journal"))?;
         (pages.file, pages.grown) = (file, 0);
         Ok(())

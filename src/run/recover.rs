@@ -30,7 +30,9 @@ pub fn recover(dead: &Build) -> Result<Vec<(String, String)>> {
     // An attempt that is still in a journal has not gone to the cluster, or has come back.
     let tags: HashSet<_> =
         open.values().flatten().filter_map(Entry::job).map(layout::tag).collect();
-    ticket::all().filter(|id| tags.contains(id.tag())).for_each(|id| id.discard());
+    for id in ticket::all().filter(|id| tags.contains(id.tag())) {
+        id.discard();
+    }
     // The user may have edited what is at a path since.
     let keep = &mut |from: &str, file: &str| {
         rescued.push((file.to_owned(), retire::rescue(from, file, dead.run)?));

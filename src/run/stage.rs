@@ -171,7 +171,9 @@ impl Runner {
 
     /// Removes what the job no longer needs. The build's end removes whatever this cannot.
     pub(super) fn tidy(&self, work: &mut Work) {
-        work.action.lists.iter().for_each(|(file, _)| drop(fs::remove_file(file)));
+        for (file, _) in &work.action.lists {
+            let _ = fs::remove_file(file);
+        }
         for (index, folder) in work.staging.drain(..).enumerate() {
             let spare = format!("{}/spare-{}-{index}", layout::scratch(self.run), work.action.seq);
             let remote = folder.starts_with(".datamake/");

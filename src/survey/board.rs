@@ -85,10 +85,9 @@ impl Board {
         let phases: Vec<_> =
             self.slots.iter().map(|slot| Slot { phase: slot.phase, ..Slot::default() }).collect();
         (self.slots, self.links) = (phases, Vec::new());
-        self.all(|phase| phase == Phase::Pending)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|node| self.add(graph, node));
+        for node in self.all(|phase| phase == Phase::Pending).collect::<Vec<_>>() {
+            self.add(graph, node);
+        }
     }
 
     /// The one way in which a node changes its phase; its readers follow. A done node that
@@ -108,11 +107,11 @@ impl Board {
                 slot.left = slot.left + u32::from(old.is_done()) - u32::from(new.is_done());
                 match slot.phase {
                     Phase::Pending | Phase::Stale if fails => {
-                        changes.push((reader, Phase::Blocked))
+                        changes.push((reader, Phase::Blocked));
                     }
                     Phase::Pending if slot.left == 0 => self.ready.push(reader),
                     phase if old.is_done() && (phase.is_done() || phase == Phase::Stale) => {
-                        changes.push((reader, Phase::Pending))
+                        changes.push((reader, Phase::Pending));
                     }
                     _ => {}
                 }

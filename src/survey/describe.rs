@@ -83,7 +83,7 @@ impl Planner<'_> {
     }
 
     /// The values that reach a recipe other than through its text.
-    pub(crate) fn describe_settings(&self, scope: Scope, facts: &mut impl Facts) -> Result<()> {
+    fn describe_settings(&self, scope: Scope, facts: &mut impl Facts) -> Result<()> {
         let (rule, params) = (scope.rule, &scope.rules.file.params);
         // The order of parameters and variables means nothing.
         let mut listed = scope.all(&rule.params)?;

@@ -11,6 +11,7 @@ use super::planner::{Planner, Sight};
 use super::probe::{Probe, ProbeFailure, Probed};
 use crate::files::digest::Digest;
 use crate::files::disk::Role as As;
+use crate::files::moves;
 use crate::files::paths::FileId;
 use crate::graph::node::{NodeId, Output, Role};
 use crate::graph::scope::Scope;
@@ -80,7 +81,7 @@ impl Planner<'_> {
                     .graph
                     .strays(node)
                     .iter()
-                    .any(|file| crate::files::moves::exists(self.graph.paths.get(*file))) =>
+                    .any(|file| moves::exists(self.graph.paths.get(*file))) =>
             {
                 Ok(Verdict::Untidy)
             }

@@ -8,6 +8,7 @@ use crate::graph::node::{Link, NodeId};
 use crate::plan::fingerprint::{Fingerprint, of_implied};
 use crate::run::action::Found;
 use crate::state::record::{Fact, Good, Head, Made, Produced};
+use crate::text::path;
 use crate::text::problem::Result;
 
 /// A result that is in place.
@@ -62,7 +63,7 @@ impl Planner<'_> {
                 adopted: made.adopted,
                 precious: is_never
                     || declared.is_some_and(|declared| declared.node.update)
-                    || crate::text::path::is_url(&new.path),
+                    || path::is_url(&new.path),
             })?;
             let deleted = new.at.is_none();
             finished.outputs.extend(declared.map(|_| {
@@ -75,7 +76,9 @@ impl Planner<'_> {
             if deleted {
                 let more = finished.more.get_or_insert_default();
                 more.members.clone_from(&made.members);
-                more.sides.extend(new.side.then(|| (new.path.clone(), new.seen.digest)));
+                if new.side {
+                    more.sides.push((new.path.clone(), new.seen.digest));
+                }
             }
         }
         let digests = |side: bool| made.outputs.iter().filter(move |output| output.side == side);
@@ -106,9 +109,9 @@ impl Planner<'_> {
             let Link::List(list) = edge.link else { continue };
             let Some(facts) = self.lists.get(&list) else { continue };
             if !state.has_list(facts.digest)? {
-                facts.pieces.iter().try_for_each(|(range, piece)| {
-                    state.add_list(*piece, || self.piece(list, range))
-                })?;
+                for (range, piece) in &facts.pieces {
+                    state.add_list(*piece, || self.piece(list, range))?;
+                }
                 state.add_list(facts.digest, || {
                     facts.pieces.iter().map(|(_, piece)| ("", *piece)).collect()
                 })?;

@@ -131,9 +131,9 @@ impl Planner<'_> {
     /// A link that has been restored may lead to a deleted input of its job.
     pub(crate) fn revive_linked(&mut self, job: NodeId) {
         if self.linking.contains(&job) {
-            self.deleted_inputs(job, &Implied::default())
-                .into_iter()
-                .for_each(|maker| self.revive(maker));
+            for maker in self.deleted_inputs(job, &Implied::default()) {
+                self.revive(maker);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::sources::Had;
-use super::{Lock, Source, Target, is_lockable};
+use super::{Digests, Lock, Source, Target, is_lockable};
 use crate::files::{folder, layout, pool};
 use crate::graph::leftover::History;
 use crate::graph::node::{NodeId, Origin};
@@ -87,7 +87,7 @@ impl Planner<'_> {
             let outputs = made.outputs.iter().filter(|output| output.side == side);
             outputs.map(|output| (output.path.clone(), output.digest)).collect()
         };
-        let mut outputs: super::Digests = digests(false);
+        let mut outputs: Digests = digests(false);
         outputs.extend(self.updated(job)?);
         let ages = matches!(self.refresh(self.graph.scope(job))?, Refresh::After(_));
         Ok(Some(Target {

@@ -21,6 +21,7 @@ pub(crate) use self::write::{is_worth_a_survey, survey_again};
 use super::describe::ListFacts;
 use super::event::Summary;
 use super::request::{Force, Request};
+use super::share::VARIABLE;
 use crate::datafile::model::Datafile;
 use crate::files::digest::Digest;
 use crate::files::mark::{Checker, Mark};
@@ -88,7 +89,7 @@ fn question(request: &Request) -> Option<Digest> {
     let program = Status::of(std::env::current_exe().ok()?, true).ok()??.stamp.to_bytes();
     let Request { file, settings, goals, folder, .. } = request;
     // With a cache, there may be locked sources to fetch.
-    let cache = (&request.cache, std::env::var(super::share::VARIABLE).ok());
+    let cache = (&request.cache, std::env::var(VARIABLE).ok());
     // A power cut can take an output's content and leave its stamp.
     let machine = (std::env::current_dir().ok()?, &program[..], state::boot());
     let asked = serde_json::to_vec(&(file, settings, goals, folder, cache, machine)).ok()?;

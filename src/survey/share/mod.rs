@@ -92,7 +92,7 @@ impl Project {
 impl Planner<'_> {
     /// Whether another checkout could have the same fingerprint. A needed task with no probe puts
     /// its own last run into it.
-    pub(crate) fn is_portable(&self, job: NodeId) -> Result<bool> {
+    fn is_portable(&self, job: NodeId) -> Result<bool> {
         let graph = &self.graph;
         let (mut open, mut seen) = (vec![job], HashSet::default());
         while let Some(node) = open.pop() {
