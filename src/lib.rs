@@ -1,36 +1,40 @@
 //! A Make for data files. `docs/architecture.md` shows how data moves through these modules.
+//!
+//! The library serves the binary, its tests and its benchmark, and is no stable interface.
+
+#![cfg_attr(not(feature = "web"), allow(dead_code, reason = "some queries serve only the page"))]
 
 pub mod text;
 
 pub mod files;
 
-pub mod datafile;
+mod datafile;
 
-pub mod graph;
+mod graph;
 
-pub mod state;
+mod state;
 
-pub mod plan;
+mod plan;
 
-pub mod run;
+mod run;
 
-pub mod survey;
+mod survey;
 
-pub mod build;
+mod build;
 
-pub mod inspect;
+mod inspect;
 
-pub mod history;
+mod history;
 
-pub mod report;
+mod report;
 
-pub mod remote;
+mod remote;
 
-pub mod cluster;
+mod cluster;
 
-pub mod schedule;
+mod schedule;
 
 #[cfg(feature = "web")]
-pub mod web;
+mod web;
 
 pub mod cli;

@@ -9,7 +9,7 @@ use crate::survey::lock::sources;
 use crate::survey::planner::Planner;
 use crate::survey::project::{Edges, Project};
 use crate::survey::request::Request;
-use crate::text::problem::{Problem, Result};
+use crate::text::problem::Result;
 
 pub fn edges() -> Edges {
     Edges {

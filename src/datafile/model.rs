@@ -117,7 +117,6 @@ pub struct Schedule {
     pub catch_up: CatchUp,
     pub hooks: Vec<Hook>,
     pub help: Option<String>,
-    pub place: Place,
 }
 
 #[derive(Clone, Debug)]

@@ -89,7 +89,6 @@ impl<'d> Scope<'_, 'd> {
             catch_up: catch_up?.unwrap_or(CatchUp::All),
             hooks,
             help: help?,
-            place: node.place.clone(),
         })
     }
 

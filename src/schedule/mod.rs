@@ -11,6 +11,7 @@ mod tests;
 mod tick;
 
 pub use agenda::Agenda;
-pub use overview::{Overview, Session, overview, sessions};
+pub use overview::{Overview, Session};
+#[cfg(feature = "web")]
+pub use overview::{overview, sessions};
 pub use service::{Alert, serve};
-pub use tick::Builder;

@@ -15,7 +15,7 @@ use crate::text::problem::{Problem, Result};
 const LONGEST_BACKFILL: usize = 100_000;
 
 /// Carries out the request of a session time, which is also given in words.
-pub type Builder<'a> = &'a mut dyn FnMut(&Request, &str) -> ControlFlow<()>;
+type Builder<'a> = &'a mut dyn FnMut(&Request, &str) -> ControlFlow<()>;
 
 impl Agenda {
     fn build(&self, slot: Slot, mut request: Request, builder: Builder) -> ControlFlow<()> {

@@ -169,7 +169,7 @@ impl Pattern {
 }
 
 impl Token {
-    pub(super) fn spans_folders(&self) -> bool {
+    fn spans_folders(&self) -> bool {
         matches!(self, Self::Folders | Self::Capture { slashes: true, .. })
     }
 

@@ -3,6 +3,7 @@
 //! `cargo test` needs only bash and python3. `cargo test -- --ignored` adds `heavy`, and `system`,
 //! which needs root, strace, sqlite3 and Graphviz. Those in `teams` need `.ci/s3.sh start`.
 
+mod architecture;
 mod assistance;
 mod basics;
 mod cluster;
