@@ -10,9 +10,13 @@ use crate::support::repository;
 
 const LONGEST_FILE: usize = 400;
 
+fn page() -> String {
+    fs::read_to_string(repository().join("docs/architecture.md")).unwrap()
+}
+
 /// The folders of the page's first table, each with the files that its row names.
 fn table() -> Vec<(String, Vec<String>)> {
-    let page = fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
+    let page = page();
     let rows = page.lines().skip_while(|line| !line.starts_with("| Folder |")).skip(2);
     let quoted =
         |cell: &str| cell.split('`').skip(1).step_by(2).map(String::from).collect::<Vec<_>>();
@@ -40,6 +44,16 @@ fn the_table_has_every_folder_and_names_files_that_exist() {
         for file in files {
             assert!(src.join(folder).join(file).exists(), "there is no src/{folder}/{file}");
         }
+    }
+}
+
+#[test]
+fn every_other_path_on_the_page_exists() {
+    let (page, src) = (page(), repository().join("src"));
+    let (_, rest) = page.split_once("\n## ").unwrap();
+    let is_path = |text: &&str| text.ends_with(".rs") && text.contains('/');
+    for path in rest.split('`').filter(is_path) {
+        assert!(src.join(path).exists() || repository().join(path).exists(), "there is no {path}");
     }
 }
 
