@@ -6,6 +6,7 @@ use super::Graph;
 use super::io::Io;
 use super::node::{NodeId, Origin};
 use super::rules::RuleId;
+use super::shell_glob::patterns;
 use crate::files::listing::Kind;
 use crate::files::paths::FileId;
 use crate::text::path;
@@ -56,8 +57,8 @@ impl Graph<'_> {
         let open = scope.with(&Io::new(self, job)).open_words(&variant)?;
         let ignored = scope.ignored(&variant)?;
         named.extend(self.named_by(&open.read, &mut gates));
-        for (glob, patterns) in scope.shell_globs([&variant.fixed_words, &open]) {
-            self.look_behind(scope.id, glob, &patterns, &mut gates);
+        for glob in scope.shell_globs([&variant.fixed_words, &open]) {
+            self.look_behind(scope.id, glob, &mut gates);
             let files =
                 self.behind(scope.id, glob).iter().filter(|_| !self.names_later_list(job, glob));
             named.extend(files.filter_map(|file| {
@@ -170,18 +171,12 @@ impl Graph<'_> {
         self.named.behind.get(&rule).and_then(|globs| globs.get(glob)).map_or(&[], Vec::as_slice)
     }
 
-    fn look_behind(
-        &mut self,
-        rule: RuleId,
-        glob: &str,
-        patterns: &[Pattern],
-        gates: &mut Vec<(String, NodeId)>,
-    ) {
+    fn look_behind(&mut self, rule: RuleId, glob: &str, gates: &mut Vec<(String, NodeId)>) {
         if self.named.behind.get(&rule).is_some_and(|globs| globs.contains_key(glob)) {
             return;
         }
         let find = |graph: &mut Self| {
-            patterns
+            patterns(glob)
                 .iter()
                 .map(|pattern| graph.made_matches(rule, pattern))
                 .collect::<Result<Vec<_>>>()

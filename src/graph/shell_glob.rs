@@ -7,15 +7,23 @@ use crate::text::path;
 use crate::text::pattern::Pattern;
 
 /// A star with no folder before it and no extension after it is more often arithmetic or a query.
+/// The other signs are so common in code that they need more of a path around them.
 pub fn is_file_glob(word: &str) -> bool {
-    word.split_once('*').is_some_and(|(before, after)| {
+    let Some((before, after)) = word.split_once(['*', '?', '[', '{']) else { return false };
+    let is_path = after.contains('.') && !word.contains(char::is_whitespace);
+    let has_star = word.split_once('*').is_some_and(|(before, after)| {
         before.contains('/') || after.len() > 1 && after.contains('.')
-    })
+    });
+    has_star || is_path && (before.contains('/') || word.contains('{') && after.contains(','))
+}
+
+pub fn patterns(glob: &str) -> Vec<Pattern> {
+    glob::patterns(&[Piece::Written(glob.into())], true).unwrap_or_default()
 }
 
 impl Scope<'_> {
-    /// The globs among these words that no input accounts for, each with its patterns.
-    pub fn shell_globs<'w>(&self, words: [&'w Words; 2]) -> Vec<(&'w str, Vec<Pattern>)> {
+    /// The globs among these words that no input accounts for.
+    pub fn shell_globs<'w>(&self, words: [&'w Words; 2]) -> Vec<&'w str> {
         let read = || words.into_iter().flat_map(|words| &words.read);
         let is_declared = |word: &str| {
             let mut inputs =
@@ -33,11 +41,9 @@ impl Scope<'_> {
                 && (read().any(|other| other == folder)
                     || written.any(|file| path::is_below(file, folder)))
         };
-        let patterns =
-            |word: &str| glob::patterns(&[Piece::Written(word.into())], true).unwrap_or_default();
         read()
             .filter(|word| is_file_glob(word) && !is_declared(word) && !is_scratch(word))
-            .map(|word| (word.as_str(), patterns(word)))
+            .map(String::as_str)
             .collect()
     }
 }

@@ -4,6 +4,7 @@ use super::planner::Planner;
 use crate::files::listing::{self, Kind};
 use crate::files::paths::FileId;
 use crate::graph::node::NodeId;
+use crate::graph::shell_glob::patterns;
 use crate::graph::variant::Words;
 use crate::text::path;
 use crate::text::pattern::Pattern;
@@ -18,8 +19,8 @@ impl Planner<'_> {
         personal: bool,
     ) -> (Vec<String>, Vec<FileId>) {
         let (scope, mut files, mut outputs) = (self.graph.scope(job), Vec::new(), Vec::new());
-        for (glob, patterns) in scope.shell_globs(words) {
-            files.extend(patterns.iter().flat_map(|pattern| self.matching(pattern)));
+        for glob in scope.shell_globs(words) {
+            files.extend(patterns(glob).iter().flat_map(|pattern| self.matching(pattern)));
             if !(personal && self.graph.names_later_list(job, glob)) {
                 outputs.extend(self.graph.behind(scope.id, glob));
             }

@@ -132,3 +132,14 @@ fn the_outputs_behind_a_shell_glob_count_in_a_project_large_enough_for_a_seal() 
         p.file("summary.csv").is(&format!("{}B\n", text.to_uppercase()));
     }
 }
+
+#[test]
+fn every_kind_of_shell_glob_names_files() {
+    for glob in ["clean/?.csv", "clean/[a-b].csv", "clean/{a,b}.csv", "{clean,clean}/a.csv"] {
+        let p = undeclared();
+        p.edit("clean/*.csv", glob).build_with("summary.csv").ok();
+        p.write("raw/a.csv", "z\n").build_with("summary.csv").ran(["clean/a.csv", "summary.csv"]);
+    }
+    let p = recipe("cat r{1,2}.fq > {output}").with("r1.fq", "").with("r2.fq", "a");
+    p.makes("a").write("r2.fq", "b").makes("b");
+}

@@ -69,7 +69,7 @@ impl Names {
         let mut in_shell = false;
         for (index, word) in command.words.iter().enumerate() {
             // Outputs are not to be built only to be deleted.
-            if removes && word.text.contains('*') {
+            if removes && word.text.contains(['*', '?', '[', '{']) {
                 continue;
             }
             let previous = index.checked_sub(1).map_or("", |index| &command.words[index].text);
