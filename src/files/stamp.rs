@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustix::fs::{FileType, Stat, Timespec, Timestamps, UTIME_NOW};
 
@@ -140,6 +140,16 @@ impl Clock {
             std::thread::sleep(pause);
         }
         self.settled(status)
+    }
+
+    /// Waits for the clock to move on, and gives its reading. None if it cannot be read.
+    pub fn next_tick(&self, patience: Duration) -> Option<i64> {
+        let (file, _) = self.file()?;
+        let (before, began) = (self.read(file), Instant::now());
+        while self.read(file) <= before && began.elapsed() < patience {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Some(self.read(file))
     }
 
     fn file(&self) -> Option<&(File, u64)> {

@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::layout;
 use super::mark::Mark;
 use super::pool::lock;
 use super::stamp::{self, Clock, SECOND, Status};
 use super::testimony::{Listed, Sightings, Testimony};
 
 /// Longer than any tick of the kernel's clock.
-pub const TICK: i64 = 20_000_000;
+const TICK: Duration = Duration::from_millis(20);
 
 pub struct Witness {
     /// A file that changed after this time may change again and keep its stamp.
@@ -38,7 +39,7 @@ impl Witness {
     /// It must be made before anything that it will be told of is read.
     pub fn begin() -> Self {
         Self {
-            since: stamp::now() - TICK,
+            since: stamp::now() - TICK.as_nanos() as i64,
             sound: true.into(),
             paused: false.into(),
             device: u64::MAX.into(),
@@ -46,6 +47,15 @@ impl Witness {
             shards: (0..16).map(|_| Shard::default()).collect(),
             listings: Mutex::default(),
         }
+    }
+
+    /// The same, but it waits until it can vouch for what has just been written.
+    pub fn begin_after_writes() -> Self {
+        let witness = Self::begin();
+        // The clock of another machine says nothing of this one's.
+        let is_ours = is_trustworthy(layout::CLOCK.as_ref());
+        let tick = is_ours.then(|| witness.clock.next_tick(TICK)).flatten();
+        Self { since: tick.unwrap_or(witness.since), ..witness }
     }
 
     /// Recipes change what they look at, so a build's own work is not for the record.
@@ -96,7 +106,7 @@ impl Witness {
     /// Lists the folders again whose stamps have moved, which spares the next build that.
     pub fn renew_listings(&self) {
         for mut listed in self.listed() {
-            if listed.check(self, Duration::from_nanos(TICK as u64)) == Some(true) {
+            if listed.check(self, TICK) == Some(true) {
                 self.note_listing(&listed.folder, listed.mark, listed.names);
             }
         }

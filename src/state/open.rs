@@ -121,7 +121,8 @@ impl State {
             let db = Connection::open(layout::STATE)?;
             db.busy_timeout(Duration::from_secs(600))?;
             // Until the schema is there, a power cut has nothing to spoil.
-            db.execute_batch("PRAGMA synchronous = OFF")?;
+            // Each job's commit writes six pages, so small ones are quicker.
+            db.execute_batch("PRAGMA synchronous = OFF; PRAGMA page_size = 2048")?;
             let journal = if is_networked() {
                 "PRAGMA journal_mode = TRUNCATE"
             } else {

@@ -13,7 +13,7 @@ use crate::files::mark::Mark;
 use crate::files::paths::FileId;
 use crate::files::pool::lock;
 use crate::files::stamp::Status;
-use crate::files::witness::{self, Witness};
+use crate::files::witness::Witness;
 use crate::graph::node::{NodeId, Origin};
 use crate::state::{Access, State, live};
 use crate::survey::board::Phase;
@@ -29,8 +29,8 @@ use crate::survey::request::{Force, Request};
 const FEWEST_FILES: usize = 100;
 /// A build that has worked surveys again for a seal if that adds less than this share to its time.
 const WORTH_A_SURVEY: u32 = 20;
-/// After it, a witness can vouch for what was written before it.
-const PAUSE: Duration = Duration::from_nanos(witness::TICK as u64 + 1);
+/// What a survey may wait for the file system's clock.
+const PAUSE: Duration = Duration::from_millis(4);
 
 impl Planner<'_> {
     /// Judges again the nodes that a build has done, this time before the witness. `open` are
@@ -180,9 +180,8 @@ pub(crate) fn is_worth_a_survey(asked: &Request, built: &Summary, survey: Durati
 
 /// Surveys a project only for the seal. It runs no probe and asks no server.
 pub(crate) fn survey_again(asked: &Request, edges: &Edges) -> Option<()> {
-    std::thread::sleep(PAUSE);
     let asked = Request { force: Force::default(), resumes: None, ..asked.clone() };
-    let witness = Arc::new(Witness::begin());
+    let witness = Arc::new(Witness::begin_after_writes());
     let file = datafile::load(&asked.file, &asked.settings).ok()?;
     let (state, edges) = (State::open(Access::Read).ok()?, Edges { remote: None, ..edges.clone() });
     let project = Project::with(file, state, &edges, Some(witness)).ok()?;

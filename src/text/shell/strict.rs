@@ -30,7 +30,6 @@ const TRAP: &str = concat!(
     r#"case $__dm_r/${__dm_s[2]} in "1/${__dm_l-}"|1/eval\ *|1/source\ *|1/.\ *)__dm_t=" 0";esac;"#,
     r#"[[ $__dm_s = 141 && $__dm_t = *" 0" ]]||__dm_x "${__dm_s[@]}";"#,
     r#"set +e;__dm_r=1 __dm_l=${__dm_s[2]};fi' ERR;"#,
-    r#"__dm_e(){ set -- "$?" "$1";[[ $1 = 0 || $1 = 141 && $__dm_r ]]||__dm_x "$@" "" "$1";};"#,
 );
 const AFTER_PIPELINE: &str = concat!(
     r#"__dm_p(){ set -- "$?" "${PIPESTATUS[@]}";__dm_n=;[[ $1 = 141 ]]||return "$1";"#,
@@ -222,7 +221,11 @@ pub fn guard(
         let count = syntax.statements.partition_point(|statement| statement.span.start < end);
         let Some(last) = syntax.statements[..count].last() else { continue };
         if !last.background && last.span.end <= end && previous.replace(count) != Some(count) {
-            let check = format!(";__dm_e {}", name(std::slice::from_ref(&last.span)));
+            // A function for this would add a fiftieth to the time of a trivial job.
+            let check = format!(
+                r#";case $?/$__dm_r in 0/*|141/1);;*)__dm_x "$?" {} "" "$?";esac"#,
+                name(std::slice::from_ref(&last.span))
+            );
             wraps.push((last.span.clone(), String::new(), check));
         }
     }
