@@ -114,7 +114,7 @@ fn shell_globs(rules: &Rules, id: RuleId) -> Vec<Problem> {
             };
             if rules.patterns(id, &text, "").iter().any(is_unseen) {
                 let message = format!(
-                    "only the shell sees the glob {glob}, so the outputs that it matches are no inputs"
+                    "the shell expands the glob {glob}, so the recipe also reads any leftovers that match"
                 );
                 problems.push(Problem::new(message).at(&first.place, "in this recipe").advise(
                     format!("write `input \"{glob}\"` and use `{{input}}`, or `ignore \"{glob}\"`"),

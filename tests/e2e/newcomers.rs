@@ -51,10 +51,10 @@ fn a_failure_over_the_staged_path_is_explained() {
 }
 
 #[test]
-fn lint_finds_a_glob_that_only_the_shell_sees() {
+fn lint_finds_a_glob_that_the_shell_expands() {
     let p = samples();
     p.add(r#"target "out.txt" { run "cat clean/*.csv > {output}"; }"#);
-    p.run("lint").exits(1).says(["only the shell sees", "clean/*.csv"]);
+    p.run("lint").exits(1).says(["leftovers", "clean/*.csv"]);
     p.edit(r#"{ run "cat clean/"#, r#"{ input "clean/"; run "cat clean/"#).run("lint").ok();
 }
 
