@@ -40,6 +40,8 @@ use crate::survey::request::Manner;
 use crate::text::problem::{Problem, Result};
 
 pub(super) const TICK: Duration = Duration::from_millis(100);
+/// So many new digests wait in memory for the build's end.
+const MOST_DIGESTS: usize = 24_000;
 
 /// What other threads tell the loop.
 pub(super) enum Post {
@@ -149,6 +151,8 @@ pub(super) struct Driver<'a, 'o> {
     /// For the hooks of rules, once one is called.
     pub courier: Option<Courier>,
     has_renewed: bool,
+    /// How many hashed files had not settled when digests were last stored.
+    unstored: usize,
 }
 
 impl<'a, 'o> Driver<'a, 'o> {
@@ -204,6 +208,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             waits: Waits::default(),
             courier: None,
             has_renewed: false,
+            unstored: 0,
         })
     }
 
@@ -284,6 +289,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             }
             if Instant::now() >= next_tick {
                 self.tick();
+                self.store_digests()?;
                 self.look_out()?;
                 self.report_hooks()?;
                 next_tick = Instant::now() + TICK;
@@ -332,6 +338,16 @@ impl<'a, 'o> Driver<'a, 'o> {
             .collect();
         self.taken = planner.admitted.len();
         self.progress.total += self.estimates.add(planner, &open)?;
+        Ok(())
+    }
+
+    /// Keeps a large build's memory flat, and spares the next one much hashing if this is killed.
+    fn store_digests(&mut self) -> Result<()> {
+        let disk = &self.runner.disk;
+        if disk.learned() >= self.unstored + MOST_DIGESTS {
+            self.planner.project.state.remember(&disk.take_learned())?;
+            self.unstored = disk.learned();
+        }
         Ok(())
     }
 

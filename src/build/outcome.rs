@@ -232,6 +232,11 @@ impl Driver<'_, '_> {
             // The jobs that were listed from its folder may no longer be the right ones.
             self.stop.get_or_insert(Stop::Replan(None));
         }
+        if let Some(witness) = self.runner.disk.witness().filter(|_| stale.head.good.is_none()) {
+            for new in work.found.iter().filter(|found| !found.side) {
+                witness.note_output(&new.path);
+            }
+        }
         let record = Record {
             fingerprint,
             made,

@@ -143,7 +143,7 @@ fn round(
         if live::running().is_empty() {
             planner.record_vouched()?;
             planner.delete_temps()?;
-            planner.seal(asked, project.generation);
+            planner.seal(asked, project.generation, false);
         }
         project.remember()?;
         let summary = Summary { seconds: began.elapsed().as_secs_f64(), ..planner.summary(None) };
@@ -185,7 +185,7 @@ fn round(
     summary.ending = if driven.is_err() { Ending::Refused } else { summary.ending };
     summary.seconds = began.elapsed().as_secs_f64();
     let is_wanted = request.is_scheduled() && files::moves::exists(live::file(run, "wanted"));
-    let surveys_again = seal::is_worth_a_survey(asked, &summary, surveyed_in);
+    let (is_long, mut sealed) = (seal::is_worth_a_survey(asked, &summary, surveyed_in), None);
     let ending = match summary.ending {
         Ending::Interrupted if replans => "replanned",
         ending => ending.word(),
@@ -196,13 +196,14 @@ fn round(
         let is_alone = state.generation()? == generation;
         let is_over =
             driven.is_ok() && matches!(summary.ending, Ending::Succeeded | Ending::Failed);
-        if !(is_over && is_alone && !surveys_again && driver.planner.review(&open, extent)) {
+        if !(is_over && is_alone && driver.planner.review(&open, extent)) {
             return tidy_up(project, run);
         }
         // One waits for the disk while the other computes.
         let tidy = || tidy_up(project, run).and_then(|()| state.flush());
-        rayon::join(tidy, || driver.planner.seal(asked, generation)).0
+        rayon::join(tidy, || sealed = driver.planner.seal(asked, generation, is_long)).0
     });
+    let surveys_again = is_long && sealed.is_none();
     let (stop, problem) = driver.dismiss(surveys_again);
     if is_wanted {
         std::thread::sleep(HEAD_START);

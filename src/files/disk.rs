@@ -21,12 +21,14 @@ use super::witness::Witness;
 use crate::text::path;
 use crate::text::problem::{Context, Problem, Result};
 
-/// A settled file's stamp, its digest, and a byte that says whether it starts with `#!`.
-pub type Known = [u8; Stamp::BYTES + 33];
+/// A file's digest, and a byte that says whether it starts with `#!`.
+pub type Content = [u8; 33];
+/// A settled file's stamp, and then its content.
+pub type Known = [u8; Stamp::BYTES + size_of::<Content>()];
 
 /// The digests that earlier builds took.
 pub trait Memory: Send + Sync {
-    fn recall(&self, path: &str, stamp: &Stamp) -> Option<Known>;
+    fn recall(&self, path: &str, stamp: &Stamp) -> Option<Content>;
 
     /// A hint that about this many files will be recalled, and this many jobs.
     fn expect(&self, files: usize, jobs: usize);
@@ -36,7 +38,7 @@ pub trait Memory: Send + Sync {
 pub struct Forgetful;
 
 impl Memory for Forgetful {
-    fn recall(&self, _: &str, _: &Stamp) -> Option<Known> {
+    fn recall(&self, _: &str, _: &Stamp) -> Option<Content> {
         None
     }
 
@@ -274,23 +276,31 @@ impl Disk {
         lock(&self.learned).extend(learned.map(|(name, known)| (name, Some(known))));
     }
 
+    /// How many files it has hashed and not handed over.
+    pub fn learned(&self) -> usize {
+        lock(&self.learned).len()
+    }
+
     /// Hands over the digests that are worth remembering, sorted by path.
     pub fn take_learned(&self) -> Vec<(Box<str>, Known)> {
-        let learned = std::mem::take(&mut *lock(&self.learned));
-        let mut settled: Vec<_> =
-            learned.into_iter().filter_map(|(name, known)| Some((name, known?))).collect();
+        let mut learned = lock(&self.learned);
+        let taken = learned.extract_if(|_, known| known.is_some());
+        let mut settled: Vec<_> = taken.filter_map(|(name, known)| Some((name, known?))).collect();
+        learned.shrink_to_fit();
+        drop(learned);
         settled.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
         settled
     }
 
     fn file(&self, file: &Path, name: &str, stamp: Stamp) -> io::Result<Seen> {
-        let current = |known: &Known| known[..Stamp::BYTES] == stamp.to_bytes();
-        let known = self.memory.recall(name, &stamp).filter(current);
-        if let Some(known) =
-            known.or_else(|| lock(&self.learned).get(name).copied()?.filter(current))
+        let learned = || {
+            let known = lock(&self.learned).get(name).copied()??;
+            known.strip_prefix(&stamp.to_bytes())?.try_into().ok()
+        };
+        if let Some([digest @ .., starts_as_script]) =
+            self.memory.recall(name, &stamp).or_else(learned)
         {
-            let digest = Digest(std::array::from_fn(|index| known[Stamp::BYTES + index]));
-            return Ok(Self::vouch(digest, stamp, known[Stamp::BYTES + 32] == 1));
+            return Ok(Self::vouch(Digest(digest), stamp, starts_as_script == 1));
         }
         let seen = self.hash(file)?;
         lock(&self.learned).insert(name.into(), seen.settled.then(|| seen.known()));

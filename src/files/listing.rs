@@ -158,7 +158,16 @@ fn leads_to_folder(disk: &Disk, link: &Path) -> bool {
 
 /// A hash of a listing's names and kinds, in whatever order they come.
 pub(super) fn hash(listing: &Listing) -> u64 {
-    listing.iter().map(|entry| FixedState::default().hash_one(entry)).fold(0, u64::wrapping_add)
+    listing.iter().fold(0, add)
+}
+
+/// The hash that a listing would have with one more file.
+pub(super) fn with_file(hash: u64, name: &str) -> u64 {
+    add(hash, (name, Kind::File))
+}
+
+fn add(hash: u64, entry: (&str, Kind)) -> u64 {
+    hash.wrapping_add(FixedState::default().hash_one(entry))
 }
 
 /// Lists a folder now, whatever has been read of it before.

@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::layout;
 use super::mark::Mark;
 use super::pool::lock;
 use super::stamp::{self, Clock, SECOND, Status};
 use super::testimony::{Listed, Sightings, Testimony};
+use super::{layout, listing};
+use crate::text::path;
 
 /// Longer than any tick of the kernel's clock.
 const TICK: Duration = Duration::from_millis(20);
@@ -26,8 +27,8 @@ pub struct Witness {
     device: AtomicU64,
     clock: Clock,
     shards: Vec<Shard>,
-    /// By folder and the hash of its names.
-    listings: Mutex<HashMap<(String, u64), Mark>>,
+    /// By folder: its mark, and the hash of its names.
+    listings: Mutex<HashMap<String, (Mark, u64)>>,
 }
 
 /// Each on its own cache line, since each thread writes to its own.
@@ -106,14 +107,17 @@ impl Witness {
     /// Lists the folders again whose stamps have moved, which spares the next build that.
     pub fn renew_listings(&self) {
         for mut listed in self.listed() {
-            if listed.check(self, TICK) == Some(true) {
-                self.note_listing(&listed.folder, listed.mark, listed.names);
+            if listed.check(self, TICK) == Some(true)
+                && let Some((mark, names)) = lock(&self.listings).get_mut(&listed.folder)
+                && *names == listed.names
+            {
+                *mark = listed.mark;
             }
         }
     }
 
     fn listed(&self) -> Vec<Listed> {
-        let listed = |((folder, names), mark): (&(String, u64), &Mark)| Listed {
+        let listed = |(folder, (mark, names)): (&String, &(Mark, u64))| Listed {
             folder: folder.clone(),
             mark: *mark,
             names: *names,
@@ -129,7 +133,19 @@ impl Witness {
     }
 
     pub(super) fn note_listing(&self, folder: &str, mark: Mark, names: u64) {
-        lock(&self.listings).insert((folder.into(), names), mark);
+        let before = lock(&self.listings).insert(folder.into(), (mark, names));
+        if before.is_some_and(|(_, before)| before != names) {
+            self.spoil();
+        }
+    }
+
+    /// A job has made an output that was not there. A glob has matched it already, as one that can
+    /// be made, so the listing with it is as good as the one without.
+    pub fn note_output(&self, file: &str) {
+        let (folder, name) = path::split(file);
+        if let Some((mark, names)) = lock(&self.listings).get_mut(folder) {
+            (*mark, *names) = (Mark::unsure(true), listing::with_file(*names, name));
+        }
     }
 
     /// Ends the record and gives it, unless it is spoiled.

@@ -1,22 +1,26 @@
 //! Reads and writes digests, heads and results.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use foldhash::{HashMap, HashSet};
 use rusqlite::Row;
 
 use super::record::{Digests, Head, Kept, Made, decode, encode};
 use super::{State, now};
 use crate::files::digest::Digest;
-use crate::files::disk::{Known, Memory};
+use crate::files::disk::{Content, Known, Memory};
 use crate::files::stamp::Stamp;
 use crate::text::problem::Result;
 
 impl Memory for State {
     /// A failed read only costs a rehash, and shows again when a job is judged.
-    fn recall(&self, path: &str, stamp: &Stamp) -> Option<Known> {
-        if stamp.ctime > self.doubtful_after {
+    fn recall(&self, path: &str, stamp: &Stamp) -> Option<Content> {
+        if stamp.ctime > self.doubtful_after.load(Relaxed) {
             return None;
         }
-        self.files.get(self, path, |known| Ok(known.try_into().ok())).ok()??
+        self.files
+            .get(self, path, &stamp.to_bytes(), |content| Ok(content.try_into().ok()))
+            .ok()??
     }
 
     fn expect(&self, files: usize, jobs: usize) {
@@ -42,6 +46,7 @@ impl State {
             return self.commit();
         }
         self.prepare_to_write()?;
+        self.files.outdate();
         self.note_written()?;
         self.write(|db| {
             // Many rows a statement cost half as much as one.
@@ -62,8 +67,10 @@ impl State {
 
     /// Drops the digests that a power cut may have made wrong.
     pub(super) fn forget_doubtful(&self) -> Result<()> {
-        let is_doubtful = |known: &[u8]| Stamp::ctime_in(known) > self.doubtful_after;
-        self.forget_files(|_, known| is_doubtful(known))
+        let is_doubtful = |known: &[u8]| Stamp::ctime_in(known) > self.doubtful_after.load(Relaxed);
+        self.forget_files(|_, known| is_doubtful(known))?;
+        self.doubtful_after.store(i64::MAX, Relaxed);
+        Ok(())
     }
 
     pub(super) fn forget_files(&self, unwanted: impl Fn(&str, &[u8]) -> bool) -> Result<()> {
@@ -79,7 +86,7 @@ impl State {
     }
 
     pub fn head(&self, job: &str) -> Result<Head> {
-        Ok(self.jobs.get(self, job, decode)?.unwrap_or_default())
+        Ok(self.jobs.get(self, job, &[], decode)?.unwrap_or_default())
     }
 
     pub fn set_head(&self, job: &str, head: &Head) -> Result<()> {

@@ -14,7 +14,7 @@ pub mod sessions;
 pub mod store;
 mod table;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
@@ -35,7 +35,7 @@ pub struct State {
     jobs: Arc<Table>,
     folders: Mutex<Folders>,
     /// Digests of files that changed after this time may not have reached the disk.
-    doubtful_after: i64,
+    doubtful_after: AtomicI64,
     damaged: AtomicBool,
     /// What the user should be told about how it was found.
     pub notice: Option<String>,
@@ -59,7 +59,7 @@ impl State {
 
     /// Whether the machine has been started again since outputs were last written.
     fn doubts_digests(&self) -> bool {
-        self.doubtful_after != i64::MAX
+        self.doubtful_after.load(Relaxed) != i64::MAX
     }
 
     pub fn commit(&self) -> Result<()> {

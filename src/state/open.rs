@@ -8,6 +8,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::table::Table;
 use super::{State, is_damage, live, now, unusable};
+use crate::files::stamp::Stamp;
 use crate::files::{layout, moves};
 use crate::text::problem::{Context, Problem, Result};
 
@@ -155,10 +156,10 @@ impl State {
         Ok(Self {
             connection: Mutex::new(db),
             source,
-            files: Arc::new(Table::new("files", "path", "known")),
-            jobs: Arc::new(Table::new("jobs", "job", "head")),
+            files: Arc::new(Table::new("files", "path", "known", Stamp::BYTES)),
+            jobs: Arc::new(Table::new("jobs", "job", "head", 0)),
             folders: Mutex::default(),
-            doubtful_after,
+            doubtful_after: doubtful_after.into(),
             damaged: false.into(),
             notice: None,
         })
@@ -172,8 +173,8 @@ impl State {
             if is_networked() {
                 db.query_row("PRAGMA journal_mode = TRUNCATE", [], |_| Ok(()))?;
             }
-            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000")?;
-            db.query_row("PRAGMA wal_autocheckpoint = 16000", [], |_| Ok(()))
+            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4000")?;
+            db.query_row("PRAGMA wal_autocheckpoint = 32000", [], |_| Ok(()))
         })
     }
 

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashSet;
-use foldhash::fast::FixedState;
+use foldhash::quality::FixedState;
 use hashbrown::HashTable;
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
 
 use super::State;
 use crate::files::pool::lock;
@@ -22,6 +22,8 @@ pub(super) struct Table {
     one: String,
     all: String,
     count: String,
+    /// How many of a value's first bytes a look-up must know.
+    guard: usize,
     /// The largest number of look-ups for which a scan has been considered.
     considered: AtomicUsize,
     asked: AtomicUsize,
@@ -35,33 +37,35 @@ pub(super) struct Table {
     outdated: AtomicBool,
 }
 
-/// Rows end to end: the key's length, the value's length, the key and the value.
+/// Rows end to end: a hash of the key and the guard, the length of the rest, and the rest.
+/// Leaving those two out saves a third of the memory, which is most of a large survey's.
 struct Bulk {
     bytes: Vec<u8>,
     index: HashTable<u32>,
 }
 
-fn hash(key: &[u8]) -> u64 {
-    FixedState::default().hash_one(key)
+fn hash(key: &[u8], guard: &[u8]) -> u64 {
+    FixedState::default().hash_one((key, guard))
 }
 
-fn entry(bytes: &[u8], at: u32) -> (&[u8], &[u8]) {
-    let at = at as usize;
-    let length =
-        |at: usize| u32::from_ne_bytes(std::array::from_fn(|index| bytes[at + index])) as usize;
-    bytes[at + 8..][..length(at) + length(at + 4)].split_at(length(at))
+fn entry(bytes: &[u8], at: u32) -> (u64, &[u8]) {
+    let row = &bytes[at as usize..];
+    let hash = u64::from_ne_bytes(std::array::from_fn(|index| row[index]));
+    let length = u32::from_ne_bytes(std::array::from_fn(|index| row[8 + index]));
+    (hash, &row[12..][..length as usize])
 }
 
 impl Bulk {
-    fn scan(db: &Connection, sql: &str) -> rusqlite::Result<Self> {
+    fn scan(db: &Connection, table: &Table) -> rusqlite::Result<Self> {
         let (mut bytes, mut count) = (Vec::new(), 0);
-        let mut statement = db.prepare(sql)?;
+        let mut statement = db.prepare(&table.all)?;
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next()? {
             let (key, value) = (row.get_ref(0)?.as_bytes()?, row.get_ref(1)?.as_bytes()?);
+            let Some((guard, rest)) = value.split_at_checked(table.guard) else { continue };
             count += 1;
             for piece in
-                [&(key.len() as u32).to_ne_bytes(), &(value.len() as u32).to_ne_bytes(), key, value]
+                [&hash(key, guard).to_ne_bytes()[..], &(rest.len() as u32).to_ne_bytes(), rest]
             {
                 bytes.extend_from_slice(piece);
             }
@@ -69,17 +73,18 @@ impl Bulk {
         let end = u32::try_from(bytes.len()).map_err(|_| rusqlite::Error::InvalidQuery)?;
         let (mut index, mut at) = (HashTable::with_capacity(count), 0);
         while at < end {
-            let (key, value) = entry(&bytes, at);
-            index.insert_unique(hash(key), at, |at| hash(entry(&bytes, *at).0));
-            at += (8 + key.len() + value.len()) as u32;
+            let (hash, rest) = entry(&bytes, at);
+            index.insert_unique(hash, at, |at| entry(&bytes, *at).0);
+            at += (12 + rest.len()) as u32;
         }
         Ok(Self { bytes, index })
     }
 }
 
 impl Table {
-    pub fn new(name: &str, key: &str, value: &str) -> Self {
+    pub fn new(name: &str, key: &str, value: &str, guard: usize) -> Self {
         Self {
+            guard,
             one: format!("SELECT {value} FROM {name} WHERE {key} = ?"),
             all: format!("SELECT {key}, {value} FROM {name}"),
             count: format!("SELECT 1 FROM {name} LIMIT 1 OFFSET ?"),
@@ -98,7 +103,10 @@ impl Table {
     pub fn expect(self: &Arc<Self>, state: &State, lookups: usize) {
         let Some(source) = state.source else { return };
         let considered = self.considered.load(Relaxed);
-        if lookups < FEW.max(considered * 2) || self.scanning.load(Relaxed) {
+        if lookups < FEW.max(considered * 2)
+            || self.scanning.load(Relaxed)
+            || self.outdated.load(Relaxed)
+        {
             return;
         }
         if self.deciding.swap(true, Relaxed) {
@@ -116,39 +124,44 @@ impl Table {
             table.deciding.store(worth_it, Relaxed);
             if worth_it {
                 let _ = db.execute_batch("PRAGMA cache_size = 16");
-                table.bulk.get_or_init(|| Bulk::scan(&db, &table.all).ok());
+                table.bulk.get_or_init(|| Bulk::scan(&db, &table).ok());
             }
         });
     }
 
+    /// Reads what follows `guard` in a key's value, if that starts with it.
     pub fn get<T>(
         self: &Arc<Self>,
         state: &State,
         key: &str,
+        guard: &[u8],
         read: impl FnOnce(&[u8]) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
         if !self.scanning.load(Relaxed) {
             self.expect(state, self.asked.fetch_add(1, Relaxed));
         } else if !self.outdated.load(Relaxed) {
-            let hashed = hash(key.as_bytes());
+            let hashed = hash(key.as_bytes(), guard);
             let written = self.any_written.load(Relaxed) && lock(&self.written).contains(&hashed);
             if let Some(Bulk { bytes, index }) = self.bulk.wait().as_ref().filter(|_| !written) {
-                let found = index.find(hashed, |at| entry(bytes, *at).0 == key.as_bytes());
+                let found = index.find(hashed, |at| entry(bytes, *at).0 == hashed);
                 return found
                     .map(|at| read(entry(bytes, *at).1))
                     .transpose()
                     .map_err(|error| state.problem(&error));
             }
         }
-        state.row(&self.one, [key], |row| read(row.get_ref(0)?.as_bytes()?))
+        let read =
+            |row: &Row| row.get_ref(0)?.as_bytes()?.strip_prefix(guard).map(read).transpose();
+        state.row(&self.one, [key], read).map(Option::flatten)
     }
 
+    /// For a table without guards.
     pub fn note_written(&self, key: &str) {
         self.any_written.store(true, Relaxed);
-        lock(&self.written).insert(hash(key.as_bytes()));
+        lock(&self.written).insert(hash(key.as_bytes(), &[]));
     }
 
-    /// Another build has written since the scan.
+    /// Rows that are not known one by one have been written since the scan.
     pub fn outdate(&self) {
         self.outdated.store(true, Relaxed);
     }

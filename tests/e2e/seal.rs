@@ -241,3 +241,14 @@ fn a_secret_that_a_recipe_is_given_is_not_sealed() {
     }
     p.sh("! grep -r hunter2 .datamake");
 }
+
+#[test]
+fn a_build_that_adds_outputs_leaves_a_seal() {
+    let twins = Twins::new(DATAFILE.split("target \"tree").next().unwrap());
+    twins.change(UPHEAVALS[0], 1);
+    assert_eq!(twins.build("", "a new sample"), ["all.txt", "clean/c.txt"]);
+    let graph = twins.written("seal.graph").expect("a graph is sealed");
+    twins.change(UPHEAVALS[0], 2);
+    assert_eq!(twins.build("", "an edit of it"), ["all.txt", "clean/c.txt"]);
+    assert_eq!(twins.written("seal.graph"), Some(graph));
+}

@@ -78,12 +78,15 @@ pub(super) struct Prior {
     is_current: bool,
 }
 
+fn is_plain(request: &Request) -> bool {
+    Force { since: None, ..request.force.clone() } == Force::default()
+        && request.resumes.is_none()
+        && !request.is_scheduled()
+}
+
 /// All of a request that a survey depends on. None if it is one that no seal can answer.
 fn question(request: &Request) -> Option<Digest> {
-    let is_plain = Force { since: None, ..request.force.clone() } == Force::default()
-        && request.resumes.is_none()
-        && !request.is_scheduled();
-    if !is_plain {
+    if !is_plain(request) {
         return None;
     }
     let program = Status::of(std::env::current_exe().ok()?, true).ok()??.stamp.to_bytes();

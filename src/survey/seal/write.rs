@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_bytes::ByteBuf;
 
 use super::part::Part;
-use super::{FOR_LIST, SIGHT_BYTES, STARTS_AS_SCRIPT, Seal, Verdicts, loaded, question};
+use super::{FOR_LIST, SIGHT_BYTES, STARTS_AS_SCRIPT, Seal, Verdicts, is_plain, loaded, question};
 use crate::datafile;
 use crate::files::mark::Mark;
 use crate::files::paths::FileId;
@@ -38,8 +38,10 @@ impl Planner<'_> {
     /// False if the survey cannot be sealed.
     pub(crate) fn review(&mut self, open: &[NodeId], extent: usize) -> bool {
         let disk = &self.project.rules.disk;
-        let can_be_sealed =
-            self.is_large() && self.graph.extent() == extent && self.graph.save().is_some();
+        let can_be_sealed = self.is_large()
+            && self.graph.extent() == extent
+            && self.graph.save().is_some()
+            && is_plain(self.request);
         // An output that has not settled would be read once more.
         let Some(witness) = disk.witness().filter(|_| can_be_sealed && disk.is_settled()) else {
             return false;
@@ -57,8 +59,8 @@ impl Planner<'_> {
     }
 
     /// `asked` is the request as the user made it, and `generation` that of the state which the
-    /// verdicts hold for.
-    pub(crate) fn seal(&mut self, asked: &Request, generation: u64) -> Option<()> {
+    /// verdicts hold for. With `checked`, a seal that the build's own work has broken is not written.
+    pub(crate) fn seal(&mut self, asked: &Request, generation: u64, checked: bool) -> Option<()> {
         let (project, file) = (self.project, &self.project.rules.file);
         let prior = self.prior.take();
         if prior
@@ -101,6 +103,9 @@ impl Planner<'_> {
                 .then_some((prior.seal.paths, prior.seal.graph));
             variables.extend(prior.seal.variables);
             testimony.join(prior.seal.testimony);
+        }
+        if checked && !testimony.holds(witness) {
+            return None;
         }
         let (paths, graph) = match kept {
             Some(kept) => kept,
@@ -168,8 +173,7 @@ impl Planner<'_> {
     }
 }
 
-/// Whether a build was long beside its survey. A new survey gives a better seal than a review,
-/// since it also holds where the build has added files.
+/// Whether a build was so long beside its survey that it should not end without a seal.
 pub(crate) fn is_worth_a_survey(asked: &Request, built: &Summary, survey: Duration) -> bool {
     let jobs: usize = built.rules.iter().map(|rule| rule.built + rule.fresh + rule.restored).sum();
     jobs >= FEWEST_FILES
@@ -187,5 +191,5 @@ pub(crate) fn survey_again(asked: &Request, edges: &Edges) -> Option<()> {
     let project = Project::with(file, state, &edges, Some(witness)).ok()?;
     let mut planner = Planner::new(&project, &asked).ok()?;
     while planner.wave().is_some() {}
-    planner.seal(&asked, project.generation)
+    planner.seal(&asked, project.generation, false)
 }
