@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::num::NonZeroU32;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -41,7 +42,7 @@ use crate::text::problem::{Problem, Result};
 
 pub(super) const TICK: Duration = Duration::from_millis(100);
 /// So many new digests wait in memory for the build's end.
-const MOST_DIGESTS: usize = 24_000;
+const MOST_DIGESTS: usize = 12_000;
 
 /// What other threads tell the loop.
 pub(super) enum Post {
@@ -133,7 +134,7 @@ pub(super) struct Driver<'a, 'o> {
     /// The side files of this build, with their jobs.
     pub sides: HashMap<String, NodeId>,
     /// By node: the attempt whose end let it start, or its own once it has ended.
-    pub trail: HashMap<NodeId, u64>,
+    pub trail: Vec<Option<NonZeroU32>>,
     /// By attempt: when it ended, in milliseconds from the start.
     pub ended_at: Vec<u32>,
     pub estimates: Estimates,
@@ -195,7 +196,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             tries: HashMap::default(),
             cleared: HashSet::default(),
             sides: HashMap::default(),
-            trail: HashMap::default(),
+            trail: Vec::new(),
             ended_at: Vec::new(),
             estimates: Estimates::default(),
             seconds: HashMap::default(),

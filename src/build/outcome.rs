@@ -1,5 +1,7 @@
 //! Takes in a job that has ended: records it, or has it judged again.
 
+use std::num::NonZeroU32;
+
 use super::driver::{Driver, Flight, Post, Stop};
 use super::failure;
 use crate::files::digest::Digest;
@@ -16,6 +18,9 @@ use crate::survey::probe::value_of;
 use crate::survey::record::Record;
 use crate::text::path;
 use crate::text::problem::Result;
+
+/// The manifest's log is written back after so many attempts.
+const FLUSH_EVERY: u64 = 256;
 
 impl Driver<'_, '_> {
     pub(super) fn receive(&mut self, post: Post) -> Result<()> {
@@ -268,7 +273,10 @@ impl Driver<'_, '_> {
         if ran {
             self.call_hooks(job, work.millis, None);
         }
-        self.trail.insert(job, work.action.seq);
+        self.leave_trail(job, Some(work.action.seq));
+        if work.action.seq.is_multiple_of(FLUSH_EVERY) {
+            self.planner.project.state.begin_flushing();
+        }
         self.count(job, ran.then_some(work.millis))
     }
 
@@ -276,14 +284,20 @@ impl Driver<'_, '_> {
     pub(super) fn count(&mut self, node: NodeId, millis: Option<u64>) -> Result<()> {
         match self.planner.graph.node(node).rule() {
             Some(rule) => self.progress.done += usize::from(self.estimates.end(node, rule, millis)),
-            None => self.trail.extend(self.last_before(node).map(|seq| (node, seq))),
+            None => self.leave_trail(node, self.last_before(node)),
         }
         self.planner.delete_temps_before(node)
     }
 
+    fn leave_trail(&mut self, node: NodeId, seq: Option<u64>) {
+        self.trail.resize(self.planner.graph.size(), None);
+        self.trail[node.index()] = seq.and_then(|seq| NonZeroU32::new(seq as u32));
+    }
+
     fn last_before(&self, node: NodeId) -> Option<u64> {
-        let ended = self.planner.graph.deps(node).iter().filter_map(|dep| self.trail.get(dep));
-        ended.copied().max_by_key(|seq| self.ended_at.get(*seq as usize))
+        let ended =
+            self.planner.graph.deps(node).iter().filter_map(|dep| *self.trail.get(dep.index())?);
+        ended.map(|seq| u64::from(seq.get())).max_by_key(|seq| self.ended_at.get(*seq as usize))
     }
 
     pub(super) fn note_attempt(

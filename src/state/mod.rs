@@ -16,6 +16,7 @@ mod table;
 
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 
@@ -37,6 +38,7 @@ pub struct State {
     /// Digests of files that changed after this time may not have reached the disk.
     doubtful_after: AtomicI64,
     damaged: AtomicBool,
+    flushing: Mutex<Option<JoinHandle<()>>>,
     /// What the user should be told about how it was found.
     pub notice: Option<String>,
 }
@@ -74,6 +76,7 @@ impl State {
 
     /// Closes the file, as dropping the state would.
     pub fn close(&self) {
+        self.end_flushing();
         if let Ok(nothing) = Connection::open_in_memory() {
             *lock(&self.connection) = nothing;
         }

@@ -2,12 +2,14 @@
 
 use std::fs::{self, File};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
 use super::table::Table;
 use super::{State, is_damage, live, now, unusable};
+use crate::files::pool::lock;
 use crate::files::stamp::Stamp;
 use crate::files::{layout, moves};
 use crate::text::problem::{Context, Problem, Result};
@@ -161,6 +163,7 @@ impl State {
             folders: Mutex::default(),
             doubtful_after: doubtful_after.into(),
             damaged: false.into(),
+            flushing: Mutex::default(),
             notice: None,
         })
     }
@@ -180,7 +183,26 @@ impl State {
 
     /// Writes the log back now, which closing would otherwise wait for.
     pub fn flush(&self) -> Result<()> {
-        self.read(|db| db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())))
+        self.end_flushing();
+        self.read(checkpoint)
+    }
+
+    /// The same on another thread, unless one is at it. A build then seldom waits for the disk.
+    pub fn begin_flushing(&self) {
+        let mut flushing = lock(&self.flushing);
+        if let Some(source) =
+            self.source.filter(|_| flushing.as_ref().is_none_or(JoinHandle::is_finished))
+        {
+            // Whatever goes wrong shows again in the build's own writes.
+            let flush = move || _ = source.connect().and_then(|db| checkpoint(&db));
+            *flushing = std::thread::Builder::new().spawn(flush).ok();
+        }
+    }
+
+    pub(super) fn end_flushing(&self) {
+        if let Some(flushing) = lock(&self.flushing).take() {
+            let _ = flushing.join();
+        }
     }
 
     /// Notes that outputs have been written, with no fsync, in this boot of the machine.
@@ -191,6 +213,10 @@ impl State {
         }
         self.set("written", &format!("{} {}", now(), boot()))
     }
+}
+
+fn checkpoint(db: &Connection) -> rusqlite::Result<()> {
+    db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))
 }
 
 fn migrate(db: &Connection) -> rusqlite::Result<()> {
