@@ -124,7 +124,8 @@ impl Clock {
         let changed = if mtime > ctime && mtime < now() + Self::COARSE { mtime } else { ctime };
         match self.file() {
             Some((file, device)) if *device == status.device => {
-                changed < self.last.load(Relaxed) || changed < self.read(file)
+                // Since Linux 6.13, a second touch within one tick gets a finer time.
+                changed < self.last.load(Relaxed) || (0..2).any(|_| changed < self.read(file))
             }
             _ => changed < now() - Self::COARSE,
         }
