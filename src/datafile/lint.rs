@@ -1,7 +1,7 @@
 //! The likely mistakes that show in a Datafile alone.
 
 use super::model::{Datafile, Origin, Unused};
-use super::rule::{Output, Rule};
+use super::rule::{Output, Rule, Values, Wildcard};
 use super::session;
 use crate::text::path;
 use crate::text::problem::Problem;
@@ -11,6 +11,7 @@ pub fn check(datafile: &Datafile) -> Vec<Problem> {
     let mut problems: Vec<_> = datafile.unused.iter().map(unused).collect();
     for (index, rule) in datafile.rules.iter().enumerate() {
         problems.extend(near_parameters(datafile, index));
+        problems.extend(rule.wildcards.iter().filter_map(unread_sheet));
         for output in &rule.outputs {
             problems.extend(unstaged(rule, &output.node));
             problems.extend(starred(&output.node));
@@ -19,6 +20,8 @@ pub fn check(datafile: &Datafile) -> Vec<Problem> {
     problems.sort_by_key(|problem| {
         problem.place().map(|place| (place.file.name().to_owned(), place.span.start))
     });
+    // Several rules may use one declaration.
+    problems.dedup_by(|a, b| a.with_place() == b.with_place());
     problems
 }
 
@@ -41,6 +44,21 @@ fn near_parameters(datafile: &Datafile, index: usize) -> impl Iterator<Item = Pr
         let advice = format!("write `{{{near}}}` if that was meant, or rename the wildcard");
         Some(Problem::new(message).at(&wildcard.place, "a wildcard").advise(advice))
     })
+}
+
+/// A lone value that is the name of a table, where the property in front of it was forgotten.
+fn unread_sheet(wildcard: &Wildcard) -> Option<Problem> {
+    let Some(Values::List(values)) = &wildcard.values else { return None };
+    let [value] = &values[..] else { return None };
+    let (name, file) = (&wildcard.name, &value.template.source);
+    let property = match &*file.rsplit_once('.')?.1.to_ascii_lowercase() {
+        "csv" | "tsv" => "sheet",
+        "txt" | "list" => "lines",
+        _ => return None,
+    };
+    let message = format!("the only value of the wildcard `{name}` is the text `{file}`");
+    let advice = format!("to take its values from that file, write `{property}=\"{file}\"`");
+    Some(Problem::new(message).at(&value.place, "a value, not a file to read").advise(advice))
 }
 
 fn unstaged(rule: &Rule, output: &Output) -> Option<Problem> {

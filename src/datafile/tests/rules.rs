@@ -227,3 +227,17 @@ fn lint_finds_likely_mistakes() {
     );
     assert!(show(&found[3]).contains("«{regoin}» write `{region}`"));
 }
+
+#[test]
+fn lint_finds_a_sheet_that_is_taken_as_a_value() {
+    let datafile = load(
+        r#"wildcard "s" "s.csv"
+        wildcard "both" "a.csv" "b.csv"
+        wildcard "one" "v1.2"
+        target "a/{s}" { run "x > {output}" }
+        target "b/{s}/{both}/{one}" { run "x > {output}" }"#,
+    );
+    let [found] = &lint::check(&datafile)[..] else { panic!("not one finding") };
+    assert_eq!(found.to_string(), "the only value of the wildcard `s` is the text `s.csv`");
+    assert!(show(found).contains(r#"sheet="s.csv""#));
+}
