@@ -9,14 +9,14 @@ use crate::files::digest::Digest;
 use crate::files::{folder, moves};
 use crate::graph::leftover::History;
 use crate::graph::node::{NodeId, Origin};
-use crate::run::action::{Action, Found, Previous, Work};
+use crate::run::action::{Action, Destination, Found, Previous, Work};
+use crate::survey::lock;
 use crate::text::path;
 use crate::text::problem::{Problem, Result};
 
 impl Driver<'_, '_> {
-    /// A side file may not take the place of another job's output or of the job's own input.
+    /// A side file may not take the place of another job's output or of a source.
     pub(super) fn vet(&mut self, job: NodeId, work: &mut Work) -> Result<()> {
-        self.spare_sources(work)?;
         let (graph, project) = (&mut self.planner.graph, self.planner.project);
         for side in work.found.iter().filter(|found| found.side).map(|found| &found.path) {
             let file = graph.intern(side);
@@ -47,11 +47,13 @@ impl Driver<'_, '_> {
             )));
         }
         for side in work.found.iter().filter(|found| found.side) {
+            let placed = project.state.placed_at(&side.path)?;
+            if placed.is_none() || work.hit.is_some() {
+                self.spare_source(job, &side.path, work)?;
+            }
             self.sides.insert(side.path.clone(), job);
-            let placed = project
-                .state
-                .placed_at(&side.path)?
-                .filter(|_| work.action.previous.iter().all(|known| known.path != side.path));
+            let placed =
+                placed.filter(|_| work.action.previous.iter().all(|known| known.path != side.path));
             work.action.previous.extend(placed.map(|placed| Previous {
                 path: placed.path,
                 digest: placed.digest,
@@ -62,6 +64,49 @@ impl Driver<'_, '_> {
             self.spare_folder(job, side, &work.action)?;
         }
         Ok(())
+    }
+
+    /// A side file may replace a file that nothing reads, and one that is named after its output,
+    /// as the index from a run by hand is, unless a rule asks for that very file.
+    fn spare_source(&self, job: NodeId, side: &str, work: &Work) -> Result<()> {
+        let (planner, graph) = (&self.planner, &self.planner.graph);
+        let rules = graph.rules;
+        let extends = |output: &Destination| {
+            side.strip_prefix(&output.path).is_some_and(|rest| rest.starts_with('.'))
+        };
+        let is_namesake = work.action.outputs.iter().any(extends);
+        let is_needed = |file: &str| {
+            let id = graph.paths.find(file);
+            let is_read = id.is_some_and(|id| {
+                matches!(graph.known_origin(id), Origin::Source | Origin::SourceFolder)
+                    && planner
+                        .sights
+                        .get(id.index())
+                        .is_some_and(|sight| sight.digest != Digest::NONE)
+            });
+            if file == lock::name(planner.request) {
+                return true;
+            }
+            // What an entry of the cache names is not the user's doing, so it gets no benefit of the doubt.
+            if is_read && (work.hit.is_some() || !is_namesake) {
+                return true;
+            }
+            let scripts =
+                self.flights.get(&job).into_iter().flat_map(|flight| &flight.stale.implied.scripts);
+            let mut named = scripts.chain(&rules.file.params_files);
+            moves::exists(file)
+                && (named.any(|named| named == file)
+                    || id.is_some_and(|id| graph.tables.contains(&id))
+                    || rules.ids().any(|rule| rules.spells_input(rule, file)))
+        };
+        let real = moves::real_place(side);
+        let inner = real.as_ref().and_then(|real| real.strip_prefix(&rules.root).ok()?.to_str());
+        let alias = inner.filter(|inner| *inner != side);
+        match [side].into_iter().chain(alias).find(|file| is_needed(file)) {
+        Some(source) => Err(Problem::new(format!("the recipe left {side} beside its output, but {source} is a source"))
+            .advise("if that is an old copy, delete it or declare it with `output`; if not, put the output in a folder of its own")),
+        None => Ok(()),
+    }
     }
 
     /// A tool's folder may replace an earlier version of itself, but not one that has other uses.

@@ -164,7 +164,10 @@ fn recorded(project: &Project, goal: &str) -> Result<Vec<String>> {
 }
 
 /// What is at an output's path, if datamake may take it away; or else why not.
-fn removable(project: &Project, placed: &Placed) -> Result<Result<Option<Seen>, &'static str>> {
+pub(super) fn removable(
+    project: &Project,
+    placed: &Placed,
+) -> Result<Result<Option<Seen>, &'static str>> {
     if path::is_url(&placed.path) {
         return Ok(Err("it is remote"));
     }

@@ -33,6 +33,7 @@ impl Driver<'_, '_> {
             return self.sweep(node);
         }
         self.displace_leftovers_above(node)?;
+        self.displace_leftovers_below(node)?;
         if self.planner.failed_before.contains(self.planner.graph.name(node)) {
             self.give_up(node);
             return Ok(());

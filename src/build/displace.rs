@@ -1,12 +1,18 @@
 //! Moves leftovers to the store where they are in the way of a reader or a writer.
 
+use std::fs;
+
+use walkdir::WalkDir;
+
 use super::clean;
 use super::driver::Driver;
-use crate::graph::node::NodeId;
+use crate::graph::leftover::Placed;
+use crate::graph::node::{NodeId, Origin};
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
 use crate::text::path;
 use crate::text::problem::Result;
+use crate::text::words::count;
 
 impl Driver<'_, '_> {
     /// A build from nothing would not have leftovers in a folder input, nor their folders.
@@ -20,14 +26,12 @@ impl Driver<'_, '_> {
                 swept += 1;
                 // Only an empty folder can be removed this way.
                 for above in path::ancestors(stray).filter(|above| path::is_below(above, folder)) {
-                    let _ = std::fs::remove_dir(above);
+                    let _ = fs::remove_dir(above);
                 }
             }
         }
-        let text = format!(
-            "moved {swept} leftover{} from the input {folder}/ to the store",
-            if swept == 1 { "" } else { "s" }
-        );
+        let text =
+            format!("moved {} from the input {folder}/ to the store", count(swept, "leftover"));
         self.planner.graph.forget_strays(list);
         self.planner.board.set(list, Phase::Pending);
         if swept > 0 { self.emit(Event::Notice { text }) } else { Ok(()) }
@@ -51,5 +55,67 @@ impl Driver<'_, '_> {
             }
         }
         moved.into_iter().try_for_each(|text| self.emit(Event::Notice { text }))
+    }
+
+    /// Clears a folder of leftovers from the path of a file output. One that holds anything else
+    /// stays whole, and fails the job.
+    pub(super) fn displace_leftovers_below(&mut self, job: NodeId) -> Result<()> {
+        let graph = &self.planner.graph;
+        if graph.scope(job).rule.task.is_some() {
+            return Ok(());
+        }
+        let files = graph.outputs(job).iter().filter(|output| !output.folder);
+        let folders: Vec<_> = files
+            .map(|output| graph.paths.get(output.file))
+            .filter(|file| fs::symlink_metadata(file).is_ok_and(|old| old.is_dir()))
+            .map(String::from)
+            .collect();
+        for folder in folders {
+            let Some(leftovers) = self.only_leftovers_in(&folder)? else { continue };
+            for placed in &leftovers {
+                clean::put_away(self.planner.project, placed)?;
+            }
+            // Only an empty folder can be removed this way.
+            for entry in WalkDir::new(&folder).contents_first(true).into_iter().flatten() {
+                let _ = fs::remove_dir(entry.path());
+            }
+            if !leftovers.is_empty() {
+                let text = format!(
+                    "moved {} from {folder}/ to the store",
+                    count(leftovers.len(), "leftover")
+                );
+                self.emit(Event::Notice { text })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The leftovers in a folder, if it holds nothing else and they can all be put away.
+    fn only_leftovers_in(&mut self, folder: &str) -> Result<Option<Vec<Placed>>> {
+        let (project, graph) = (self.planner.project, &mut self.planner.graph);
+        let (mut leftovers, mut entries) =
+            (Vec::new(), WalkDir::new(folder).min_depth(1).into_iter());
+        while let Some(entry) = entries.next() {
+            let Ok(entry) = entry else { return Ok(None) };
+            let Some(file) = entry.path().to_str() else { return Ok(None) };
+            let is_folder = entry.file_type().is_dir();
+            let Some(placed) = project.state.placed_at(file)? else {
+                if is_folder {
+                    continue;
+                }
+                return Ok(None);
+            };
+            let file = graph.intern(file);
+            if !matches!(graph.origin(file), Ok(Origin::Leftover))
+                || clean::removable(project, &placed)?.is_err()
+            {
+                return Ok(None);
+            }
+            if is_folder {
+                entries.skip_current_dir();
+            }
+            leftovers.push(placed);
+        }
+        Ok(Some(leftovers))
     }
 }

@@ -173,6 +173,7 @@ impl<'a, 'o> Driver<'a, 'o> {
                 seat.run,
                 project.rules.disk.clone(),
                 project.processes().clone(),
+                project.rules.file.files.clone(),
             )?),
             slots: capacity.cpus,
             queue: Queue::new(capacity),

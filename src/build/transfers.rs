@@ -4,17 +4,15 @@ use foldhash::HashSet;
 
 use super::dispatch::started;
 use super::driver::{Driver, Flight, Post};
-use crate::files::digest::Digest;
 use crate::files::pool;
 use crate::files::pool::Crew;
-use crate::graph::node::{NodeId, Origin};
+use crate::graph::node::NodeId;
 use crate::run::action::Work;
 use crate::state::record::Made;
 use crate::survey::event::{Event, Shelf};
 use crate::survey::judge::Stale;
-use crate::survey::lock;
 use crate::survey::share::AT_ONCE;
-use crate::text::problem::{Problem, Result};
+use crate::text::problem::Result;
 
 /// Each holds a few parts of a large file in memory.
 const UPLOADS: usize = 8;
@@ -65,26 +63,6 @@ impl Driver<'_, '_> {
         });
         self.take_off(job, Flight { restoring: Some(Shelf::Cache), ..flight });
         Ok(true)
-    }
-
-    /// What a recipe leaves beside its outputs is the user's doing; what an entry names is not.
-    pub(super) fn spare_sources(&self, work: &Work) -> Result<()> {
-        let (graph, sights) = (&self.planner.graph, &self.planner.sights);
-        let is_source = |side: &str| {
-            let is_read = graph.paths.find(side).is_some_and(|file| {
-                matches!(graph.known_origin(file), Origin::Source | Origin::SourceFolder)
-                    && sights.get(file.index()).is_some_and(|sight| sight.digest != Digest::NONE)
-            });
-            is_read || side == lock::name(self.planner.request)
-        };
-        match work
-            .found
-            .iter()
-            .find(|found| found.side && work.hit.is_some() && is_source(&found.path))
-        {
-            Some(found) => Err(Problem::new(format!("{} is a source", found.path))),
-            None => Ok(()),
-        }
     }
 
     /// Completes the result of a job that has come from the cache.

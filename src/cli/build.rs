@@ -2,7 +2,7 @@
 
 use super::options::Planning;
 use super::reports::Reports;
-use super::{Exit, output, project};
+use super::{Exit, account, output, project};
 use crate::build::beacon::Beacon;
 use crate::build::session;
 use crate::inspect::status::Detail;
@@ -172,8 +172,6 @@ impl Options {
 
     fn manner(&self) -> Manner {
         let Self { jobs, memory, gpus, fail_fast, no_wait, verbose, .. } = *self;
-        let who =
-            ["DATAMAKE_USER", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
         Manner {
             jobs,
             memory,
@@ -182,7 +180,7 @@ impl Options {
             fail_fast,
             no_wait,
             verbose,
-            who: who.unwrap_or_else(|| "unknown".into()),
+            who: account::who(),
         }
     }
 

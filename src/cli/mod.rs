@@ -1,5 +1,6 @@
 //! The command line: parsing, wiring and exit statuses, with a file for each command.
 
+mod account;
 mod adopt;
 mod again;
 mod build;
@@ -35,6 +36,7 @@ use clap::CommandFactory;
 
 use self::command::{Cli, Command};
 use crate::cluster::node;
+use crate::files::scratch;
 use crate::text::problem::Result;
 
 /// How a command ended, short of a problem, which exits with 2.
@@ -66,6 +68,7 @@ pub fn main() -> ExitCode {
         output::complain(&problem);
         Exit::Refused
     });
+    scratch::close();
     ExitCode::from(match exit {
         Exit::Success => 0,
         Exit::Failure => 1,

@@ -11,6 +11,7 @@ pub mod names;
 pub mod paths;
 pub mod pool;
 pub mod remote;
+pub mod scratch;
 pub mod stamp;
 pub mod testimony;
 pub mod witness;

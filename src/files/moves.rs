@@ -3,10 +3,12 @@
 use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags};
 use walkdir::WalkDir;
+
+use crate::text::path;
 
 pub fn exists(path: impl AsRef<Path>) -> bool {
     path.as_ref().symlink_metadata().is_ok()
@@ -113,4 +115,10 @@ pub fn sizes(path: &str) -> impl Iterator<Item = u64> + use<> {
     let entries = walkdir::WalkDir::new(path).into_iter().flatten();
     let statuses = entries.filter_map(|entry| entry.metadata().ok());
     statuses.filter(|status| !status.is_dir()).map(|status| status.len())
+}
+
+/// Where a rename to a path would land: the links above it are followed, but not its own.
+pub fn real_place(file: &str) -> Option<PathBuf> {
+    let (folder, name) = path::split(file);
+    fs::canonicalize(folder).ok().map(|folder| folder.join(name))
 }

@@ -21,6 +21,13 @@ impl Rules {
         self.ids().filter(feeds).collect()
     }
 
+    /// Whether one of a rule's inputs is this very path, with no wildcard or glob.
+    pub fn spells_input(&self, id: RuleId, file: &str) -> bool {
+        let inputs = self.rule(id).inputs.iter();
+        let mut patterns = inputs.flat_map(|input| self.patterns(id, &input.node.path, ""));
+        patterns.any(|pattern| pattern.as_text() == Some(file))
+    }
+
     /// Whether an output of a rule, or something in it, may match a pattern.
     pub fn may_make(&self, id: RuleId, pattern: &Pattern) -> bool {
         let (scope, shapes) = (self.scope(id, &[]), &self.of(id).shapes);

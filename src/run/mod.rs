@@ -36,6 +36,8 @@ pub struct Runner {
     pub disk: Arc<Disk>,
     pub processes: Arc<Processes>,
     pub journal: Journal,
+    /// The Datafile and what it includes, which no output may replace.
+    datafiles: Vec<String>,
     spares: Spares,
 }
 
@@ -63,8 +65,20 @@ impl Watcher for Noting<'_> {
 }
 
 impl Runner {
-    pub fn new(run: i64, disk: Arc<Disk>, processes: Arc<Processes>) -> Result<Self> {
-        Ok(Self { run, disk, processes, journal: Journal::create(run)?, spares: Spares::default() })
+    pub fn new(
+        run: i64,
+        disk: Arc<Disk>,
+        processes: Arc<Processes>,
+        datafiles: Vec<String>,
+    ) -> Result<Self> {
+        Ok(Self {
+            run,
+            disk,
+            processes,
+            journal: Journal::create(run)?,
+            datafiles,
+            spares: Spares::default(),
+        })
     }
 
     /// Takes a job through all its steps here, unless it stops to have side files vetted.

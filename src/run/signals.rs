@@ -9,6 +9,7 @@ use signal_hook::low_level;
 
 use super::process::Processes;
 use crate::files::pool::lock;
+use crate::files::scratch;
 
 type Waker = Box<dyn Fn() + Send>;
 
@@ -55,7 +56,10 @@ fn stop(signal: i32) {
     }
     match &*driver {
         Some(wake) => wake(),
-        None => low_level::exit(128 + signal),
+        None => {
+            scratch::close();
+            low_level::exit(128 + signal)
+        }
     }
 }
 

@@ -4,13 +4,15 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::sync::Mutex;
 
+use crate::files::stamp::Status;
+use rustix::fs::FileType;
+
 use super::action::{End, Work, hidden};
 use super::journal::{Aside, Entry};
 use super::{Runner, recover};
 use crate::files::disk::{Role, Seen};
 use crate::files::pool::lock;
 use crate::files::{layout, moves};
-use crate::state::record::Digests;
 use crate::text::path;
 use crate::text::problem::{Context, Problem, Result};
 
@@ -124,16 +126,20 @@ impl Runner {
         file: &str,
         folder: bool,
     ) -> Result<Option<Seen>> {
-        let is_ours = work.action.previous.iter().any(|previous| previous.path == file);
-        if !folder && !is_ours && fs::symlink_metadata(file).is_ok_and(|old| old.is_dir()) {
+        let doing = || format!("cannot read {file}");
+        let Some(status) = Status::of(file, false).context(doing)? else { return Ok(None) };
+        let mut ours = work.action.previous.iter().filter(|previous| previous.path == file);
+        if !folder && status.stamp.kind() == FileType::Directory && ours.clone().next().is_none() {
             return Err(Problem::new(format!(
                 "the output {file} is a file, but a folder is there"
             ))
             .advise("end its path in `/` if it is a folder output"));
         }
         let old = self.disk.look(file, Role::Output)?;
-        if old.is_some() && !is_ours {
-            refuse_alias(file, &work.action.inputs)?;
+        // A link may have been turned elsewhere since the last version was put there.
+        if old.is_some_and(|old| !ours.any(|previous| previous.digest == old.digest)) {
+            let inputs = work.action.inputs.iter().map(|(input, _)| input.as_str());
+            refuse_alias(file, self.datafiles.iter().map(String::as_str).chain(inputs))?;
         }
         Ok(old)
     }
@@ -191,17 +197,19 @@ impl Runner {
 }
 
 /// Refuses an output that a linked folder turns into what its path does not show.
-fn refuse_alias(output: &str, inputs: &Digests) -> Result<()> {
-    let real = |file: &str| {
-        let (folder, name) = path::split(file);
-        fs::canonicalize(folder).ok().map(|folder| folder.join(name))
+fn refuse_alias<'a>(output: &str, mut needed: impl Iterator<Item = &'a str>) -> Result<()> {
+    let (Some(place), Ok(root)) = (moves::real_place(output), fs::canonicalize(".")) else {
+        return Ok(());
     };
-    let (Some(place), Ok(root)) = (real(output), fs::canonicalize(".")) else { return Ok(()) };
     let inner = place.strip_prefix(root).ok().and_then(|inner| inner.to_str());
-    let mut inputs = inputs.iter().map(|(input, _)| input.as_str());
-    let victim = inner.filter(|inner| layout::is_reserved(inner)).or_else(|| {
-        inputs.find(|input| real(input).is_some_and(|input| input.starts_with(&place)))
-    });
+    let is_there = |file: &&str| {
+        let places = [moves::real_place(file), fs::canonicalize(file).ok()];
+        places.iter().flatten().any(|real| real.starts_with(&place))
+    };
+    let victim = match inner.filter(|inner| layout::is_reserved(inner)) {
+        Some(reserved) => Some(reserved),
+        None => needed.find(is_there),
+    };
     victim.map_or(Ok(()), |victim| {
         Err(Problem::new(format!("the output {output} would replace {victim}"))
             .advise("a link makes them one, so give the output another path"))

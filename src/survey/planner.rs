@@ -21,6 +21,7 @@ use crate::files::disk::{Role as As, Seen};
 use crate::files::mark::Mark;
 use crate::files::paths::FileId;
 use crate::files::pool;
+use crate::files::scratch::Namer;
 use crate::graph::Graph;
 use crate::graph::goal::Goal;
 use crate::graph::node::{NodeId, Origin, Role};
@@ -65,6 +66,8 @@ pub struct Planner<'a> {
     pub(crate) lists: HashMap<NodeId, ListFacts>,
     pub(crate) implications: Implications,
     pub(crate) probes: Probes,
+    /// Names the files of probes.
+    pub(super) scratch: Namer,
     pub(crate) sharing: Sharing,
     pub(crate) vouching: Vouching,
     pub(crate) tickets: Tickets,
@@ -163,6 +166,7 @@ impl<'a> Planner<'a> {
             lists: HashMap::default(),
             implications: Implications::new(project.state.own_files()?, &project.rules.file.rules),
             probes: Probes::default(),
+            scratch: Namer::default(),
             sharing: Sharing { cache: project.cache(request)?, ..Sharing::default() },
             vouching: Vouching::default(),
             tickets: Tickets::read(|_| false),

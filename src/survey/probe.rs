@@ -80,15 +80,10 @@ impl Planner<'_> {
         let (graph, mut probes) = (&self.graph, Vec::new());
         let scope = graph.scope(job);
         for (index, text) in scope.all(&scope.rule.probes)?.into_iter().enumerate() {
-            let outside = || {
-                format!(
-                    "{}/datamake-{}-{}",
-                    std::env::temp_dir().display(),
-                    std::process::id(),
-                    job.0
-                )
+            let scratch = match scratch {
+                Some(scratch) => format!("{scratch}-probe{index}"),
+                None => self.scratch.prefix((job, index)),
             };
-            let scratch = format!("{}-probe{index}", scratch.map_or_else(outside, str::to_owned));
             let mut io = Io::new(graph, job);
             io.scratch = &scratch;
             let script = Script::compile(&[&text.template])

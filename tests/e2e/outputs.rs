@@ -182,3 +182,18 @@ fn a_temp_output_stays_while_a_reader_has_failed() {
     p.edit("false; ", "").build().ran(["other"]);
     p.file("mid").is_absent();
 }
+
+#[test]
+fn a_folder_of_leftovers_makes_way_for_a_file() {
+    let p = Project::new(r#"target "o/deep/a" { run "echo a > {output}; touch {output}.idx"; }"#)
+        .built();
+    p.write("o/mine", "mine")
+        .edit("o/deep/a", "o")
+        .build()
+        .failed(["o"])
+        .says(["a folder is there"]);
+    p.file("o/deep/a").is("a\n");
+    p.remove("o/mine").build().ran(["o"]).says(["moved 2 leftovers from o/"]);
+    p.file("o").is("a\n");
+    p.edit(r#""o""#, r#""o/deep/a""#).build().restored(["o/deep/a"]);
+}

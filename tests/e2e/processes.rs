@@ -156,3 +156,37 @@ fn cancel_stops_a_build_from_outside() {
     assert_eq!(build.wait().summary()["ending"], "interrupted");
     p.file("out.txt").is("one\n");
 }
+
+#[test]
+fn probes_and_hooks_keep_their_files_in_a_private_folder_that_goes() {
+    let look = "ls -ld $(dirname $DATAMAKE_HEARTBEAT) | cut -c1-10 >> ../modes";
+    let p = Project::new(&format!(
+        r#"on "success" {{ run "{look}"; }}
+        target "a" {{
+            input "in"; probe "cat {{input:list}}; {look}"; run "touch {{output}}"
+            on "success" {{ run "cat {{input:list}} && {look}"; }}
+        }}"#
+    ));
+    p.write("in", "").sh("mkdir ../shared").env("TMPDIR", p.path("../shared").to_str().unwrap());
+    p.build().ran(["a"]);
+    p.file("../modes").is(&"drwx------\n".repeat(3));
+    p.edit("cat {input:list};", "touch ../probing; sleep 60;");
+    let mut status = p.call("status").start();
+    wait_until("the probe", || p.path("../probing").exists());
+    status.stop(Signal::TERM);
+    assert_eq!(p.path("../shared").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_probe_that_needs_no_file_needs_no_temp_folder() {
+    let p = Project::new(r#"target "a" { probe "echo 1"; run "touch {output}"; }"#);
+    p.env("TMPDIR", "/no/such/folder").build().ran(["a"]);
+}
+
+#[test]
+fn a_run_is_by_the_account_when_no_variable_names_the_user() {
+    let p = Project::new(r#"target "a" { run "touch {output}"; }"#);
+    p.env("USER", "").env("LOGNAME", "").build().ok();
+    p.sh("(id -un || echo user $(id -u)) | tail -1 > ../account");
+    assert_eq!(p.run("runs --json").json()[0]["who"], p.file("../account").text().trim());
+}

@@ -1,6 +1,6 @@
 //! What a tool leaves beside its outputs, where that meets other files.
 
-use crate::support::recipe;
+use crate::support::{Project, recipe};
 
 const WITH_FOLDER: &str =
     "mkdir {output:dir}/assets; date +%N > {output:dir}/assets/a; touch {output}";
@@ -30,4 +30,48 @@ fn a_side_folder_does_not_displace_an_input_or_an_output() {
     p.add(r#"target "assets/a" { run "echo made > {output}"; }"#).build_with("assets/a").ok();
     p.build_with("out.txt").failed(["out.txt"]).says(["holds assets/a"]);
     p.file("assets/a").is("made\n");
+}
+
+const WITH_INDEX: &str =
+    "echo new > {output}; echo index > {output}.idx; echo new > {output:dir}/notes";
+
+#[test]
+fn a_side_file_does_not_replace_a_source() {
+    let p = recipe(WITH_INDEX).with("notes", "mine");
+    p.add(r#"target "copy" { input "notes"; run "cp {input} {output}"; }"#);
+    p.build_with("out.txt").failed(["out.txt"]).says(["notes is a source", "old copy"]);
+    p.edit(r#"input "notes""#, r#"input "not*""#).build().failed(["out.txt"]);
+    p.file("notes").is("mine");
+    p.file("out.txt").is_absent();
+}
+
+#[test]
+fn a_side_file_replaces_what_a_run_by_hand_has_left() {
+    let p = recipe(WITH_INDEX).with("out.txt.idx", "old index").with("notes", "old notes");
+    p.add(r#"target "sizes" { input "*.idx" "out.txt"; run "wc -c {input} > {output}"; }"#);
+    p.build().says(["rescued"]).never_says("is a source");
+    p.file("out.txt.idx").is("index\n");
+    p.has_rescued("old index");
+    p.has_rescued("old notes");
+}
+
+#[test]
+fn a_linked_folder_does_not_lead_an_output_or_a_side_file_onto_the_datafile() {
+    for target in [
+        r#"target "o/Datafile.kdl" { run "echo x > {output}"; }"#,
+        r#"target "o/Datafile.kdl" in-place=#true { run "echo x > {output}"; }"#,
+        r#"target "o/a" { run "touch {output} {output:dir}/Datafile.kdl"; }"#,
+    ] {
+        let p = Project::new(target);
+        let before = p.file("Datafile.kdl").text();
+        p.sh("ln -s . o").build().exits(1).says(["would replace Datafile.kdl"]);
+        p.file("Datafile.kdl").is(&before);
+    }
+}
+
+#[test]
+fn a_link_that_is_turned_later_does_not_either() {
+    let p = Project::new(r#"target "o/Datafile.kdl" { run "echo x > {output}"; }"#).built();
+    p.sh("rm -r o; ln -s . o").build().exits(1).says(["would replace Datafile.kdl"]);
+    p.file("Datafile.kdl").has("target");
 }

@@ -6,6 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{Call, News};
+use crate::files::scratch::Namer;
 use crate::run::process::{End, Processes};
 use crate::survey::event::Event;
 use crate::survey::project::Poster;
@@ -114,8 +115,11 @@ impl Caller {
     }
 
     fn run(&self, call: &Call, hook: &str, json: &[u8]) -> Result<(), String> {
-        let Some(launch) = &call.launch else { return Ok(()) };
-        let ran = self.processes.capture_with(&call.lists, launch, json);
+        let Some(mut launch) = call.launch.clone() else { return Ok(()) };
+        if launch.scratch.is_empty() {
+            launch.scratch = Namer::default().prefix(());
+        }
+        let ran = self.processes.capture_with(&call.lists, &launch, json);
         let (exit, output) = ran.map_err(|error| error.to_string())?;
         let output = self.mask.text(&String::from_utf8_lossy(&output)).into_owned();
         let say = |line: &str| {

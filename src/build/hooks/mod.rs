@@ -3,13 +3,13 @@
 mod courier;
 mod of_job;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::courier::Courier;
 use crate::datafile::rule::{Hook, HookEvent};
+use crate::files::scratch::Namer;
 use crate::graph::Graph;
 use crate::graph::io::Io;
 use crate::graph::node::NodeId;
@@ -80,17 +80,11 @@ pub fn of_build(project: &Project, hooks: &[Hook]) -> Vec<(HookEvent, Call)> {
     hooks.iter().map(|hook| (hook.event, Call::new(hook, scope, None))).collect()
 }
 
-/// The start of the names of a call's files. They lie outside the state, which may not exist.
-fn scratch() -> String {
-    static CALLS: AtomicU64 = AtomicU64::new(0);
-    let (folder, pid) = (std::env::temp_dir(), std::process::id());
-    format!("{}/datamake-{pid}-hook{}", folder.display(), CALLS.fetch_add(1, Relaxed))
-}
-
 impl Call {
     /// A rule's hook has the built-ins of a job and its attempt.
     fn new(hook: &Hook, scope: Scope, job: Option<(&Graph, NodeId, u32)>) -> Self {
-        let scratch = scratch();
+        // The scheduler makes one call many times, so only a job's lists are named in advance.
+        let scratch = job.map(|_| Namer::default().prefix(())).unwrap_or_default();
         let mut io = job.map(|(graph, job, _)| Io::new(graph, job));
         if let Some((io, (.., attempt))) = io.as_mut().zip(job) {
             (io.scratch, io.attempt) = (&scratch, attempt);

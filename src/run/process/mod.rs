@@ -14,6 +14,7 @@ use self::output::Output;
 use self::start::Starter;
 use self::watch::Watch;
 use super::container::Container;
+use crate::files::scratch;
 use crate::text::mask::{Mask, printable};
 use crate::text::shell::Program;
 
@@ -129,19 +130,21 @@ impl Processes {
         self.run(launch, Some(stdin), Output::new(&self.mask, "", &mut Unwatched))
     }
 
-    /// The same, with these `{input:list}` files in place while it runs.
+    /// The same for a launch whose scratch prefix comes from a [`scratch::Namer`], with these
+    /// `{input:list}` files in place while it runs.
     pub fn capture_with(
         &self,
         lists: &[(String, String)],
         launch: &Launch,
         stdin: &[u8],
     ) -> io::Result<(Exit, Vec<u8>)> {
-        let written = lists.iter().try_for_each(|(file, text)| fs::write(file, text));
-        let captured = written.map(|()| self.capture(launch, stdin));
-        for (file, _) in lists {
-            let _ = fs::remove_file(file);
-        }
-        captured
+        scratch::within(&launch.scratch, || {
+            for (file, text) in lists {
+                fs::write(file, text)
+                    .map_err(|error| io::Error::other(format!("{file}: {error}")))?;
+            }
+            Ok(self.capture(launch, stdin))
+        })
     }
 
     fn run(&self, launch: &Launch, stdin: Option<&[u8]>, mut output: Output) -> (Exit, Vec<u8>) {
