@@ -237,7 +237,10 @@ impl Driver<'_, '_> {
             // The jobs that were listed from its folder may no longer be the right ones.
             self.stop.get_or_insert(Stop::Replan(None));
         }
-        if let Some(witness) = self.runner.disk.witness().filter(|_| stale.head.good.is_none()) {
+        if let Some(witness) = self.runner.disk.witness()
+            && stale.head.good.is_none()
+            && self.planner.graph.node(job).is_foreseen()
+        {
             for new in work.found.iter().filter(|found| !found.side) {
                 witness.note_output(&new.path);
             }

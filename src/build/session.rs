@@ -141,7 +141,7 @@ fn round(
     };
     if planner.is_idle() {
         if live::running().is_empty() {
-            planner.record_vouched()?;
+            planner.announce_vouched()?;
             planner.delete_temps()?;
             planner.seal(asked, project.generation, false);
         }

@@ -102,6 +102,11 @@ impl Graph<'_> {
             self.listed.insert(question, Listed::Behind(gate));
             return Ok(Arc::default());
         }
+        if question.1.is_empty() {
+            for job in outputs.iter().filter_map(|(_, file)| self.origins[file.index()].maker()) {
+                self.nodes[job.index()].listed = true;
+            }
+        }
         let outputs = Arc::new(outputs);
         if self.search.guarded == guarded {
             self.listed.insert(question, Listed::Outputs(outputs.clone()));

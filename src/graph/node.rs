@@ -36,6 +36,8 @@ pub struct Node {
     pub(super) implied: u32,
     /// The job whose output gave this one's undeclared wildcards their values.
     pub(super) listed_from: Option<NodeId>,
+    /// It is among the jobs that its rule lists, and not only one that can be asked for by name.
+    pub(super) listed: bool,
     pub(super) expanded: bool,
     /// Its deps hold closed gates, so it is expanded again when they have finished.
     pub late: bool,
@@ -58,12 +60,18 @@ impl Node {
             deps: Span::default(),
             implied: 0,
             listed_from: None,
+            listed: false,
             expanded: role == Role::List,
             late: false,
             wanted: false,
             finished: false,
             visiting: false,
         }
+    }
+
+    /// Whether every glob that fits a job's outputs matches them before they are made.
+    pub fn is_foreseen(&self) -> bool {
+        self.listed || self.keys.is_empty()
     }
 
     pub fn rule(&self) -> Option<RuleId> {

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::request::Request;
+use super::seal::{self, SettingMarks};
 use crate::run::signals;
 
 use crate::datafile::{self, model::Datafile};
@@ -50,6 +51,8 @@ pub struct Project {
     pub edges: Edges,
     /// The state's generation before anything else was read from it.
     pub(crate) generation: u64,
+    /// For a seal. A link among them may lead elsewhere by the time that the build ends.
+    pub(crate) settings: Option<SettingMarks>,
     pub(crate) images: Images,
     mask: OnceLock<Mask>,
     processes: OnceLock<Arc<Processes>>,
@@ -67,6 +70,7 @@ impl Project {
         edges: &Edges,
         witness: Option<Arc<Witness>>,
     ) -> Result<Self> {
+        let settings = witness.as_ref().and_then(|witness| seal::mark_settings(&file, witness));
         let root = std::env::current_dir().context(|| "cannot find the project's folder")?;
         let root = root
             .into_os_string()
@@ -83,6 +87,7 @@ impl Project {
             state,
             edges: edges.clone(),
             generation,
+            settings,
             images: Images::default(),
             mask: OnceLock::new(),
             processes: OnceLock::new(),

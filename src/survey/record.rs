@@ -42,7 +42,12 @@ impl Planner<'_> {
         self.store_lists(job)?;
         let is_steady = made.implied.iter().all(|(_, digest)| *digest != Digest::NONE);
         let result = state.add_result(key, fingerprint, run, is_steady && !made.adopted, &made)?;
-        for (side, _) in head.good.iter().flat_map(|good| &good.sides) {
+        let sides_before = || head.good.iter().flat_map(|good| &good.sides).map(|(side, _)| side);
+        if sides_before().ne(found.iter().filter(|new| new.side).map(|new| &new.path)) {
+            // The graph may hold as a source what is a side file from now on, or the reverse.
+            self.project.rules.disk.rule_out_seal();
+        }
+        for side in sides_before() {
             if state.placed_at(side)?.is_some_and(|placed| placed.job == key) {
                 state.unplace(side)?;
             }

@@ -153,6 +153,13 @@ impl Twins {
     }
 }
 
+/// Enough files for a seal, and these rules.
+fn padded(rules: &str) -> String {
+    format!(
+        r#"target "pad/{{n}}" {{ wildcard "n" from=1 to=120; run "touch {{output}}"; }}; {rules}"#
+    )
+}
+
 #[test]
 fn a_seal_hides_no_kind_of_change() {
     let twins = Twins::new(DATAFILE);
@@ -251,4 +258,80 @@ fn a_build_that_adds_outputs_leaves_a_seal() {
     twins.change(UPHEAVALS[0], 2);
     assert_eq!(twins.build("", "an edit of it"), ["all.txt", "clean/c.txt"]);
     assert_eq!(twins.written("seal.graph"), Some(graph));
+}
+
+#[test]
+fn an_output_that_is_only_asked_for_by_name_joins_a_glob_once_it_is_there() {
+    let twins = Twins::new(&padded(
+        r#"target "by/{part}.txt" { input "loose/{part}*.txt"; run "cat {input} > {output}"; }
+        target "named" { input "by/{word}.txt"; wildcard "word" lines="one"; run "touch {output}"; }
+        target "gathered" { input "by/*.txt"; run "ls {input} > {output}"; }"#,
+    ));
+    twins.change("touch loose/abc.txt; echo a > one", 0);
+    twins.seal();
+    twins.change("echo ab > one", 0);
+    assert_eq!(twins.build("", "a new name"), ["by/ab.txt", "named"]);
+    assert_eq!(twins.build("", "nothing"), ["gathered"]);
+}
+
+#[test]
+fn a_source_that_turns_out_to_be_a_side_file_leaves_a_glob() {
+    let twins = Twins::new(&padded(
+        r#"target "bam/a" { run "touch {output} {output}.bai"; }
+        target "listed" { input "bam/*"; run "ls {input} > {output}"; }"#,
+    ));
+    twins.change("datamake lock; rm -r .datamake listed", 0);
+    twins.build("", "losing the state");
+    twins.build("", "nothing");
+    twins.0[0].file("listed").is("bam/a\n");
+}
+
+#[test]
+fn what_another_command_takes_from_the_lock_file_ends_a_seal() {
+    let twins = Twins::new(&padded(
+        r#"target "loose/{name}.got" { run "touch {output}"; }
+        target "all" { run "cat loose/* > {output}"; }"#,
+    ));
+    twins.change("datamake loose/a.got; datamake lock loose/a.got; rm -r .datamake", 0);
+    twins.seal();
+    twins.change("datamake loose/a.got", 0);
+    assert_eq!(twins.build("", "a file that is no source any more"), ["all"]);
+}
+
+#[test]
+fn a_params_file_that_is_linked_elsewhere_during_a_build_is_read_again() {
+    let twins = Twins::new(&padded(
+        r#"params "params.yaml"
+        target "sized" { run "echo {size} > {output}"; }
+        target "switch" { input "two"; run "sh -c \"$(cat two)\" || true; touch {output}"; }"#,
+    ));
+    twins.change("mv params.yaml a.yaml; echo 'size: 2' > b.yaml; ln -s a.yaml params.yaml", 0);
+    twins.seal();
+    twins.change("echo ln -sf b.yaml params.yaml > two", 0);
+    assert_eq!(twins.build("", "an edit"), ["switch"]);
+    assert_eq!(twins.build("", "the switch"), ["sized"]);
+}
+
+#[test]
+fn a_session_time_follows_the_zone_of_the_machine() {
+    let twins =
+        Twins::new(&padded(r#"target "eve" { run "echo {last_session_time} > {output}"; }"#));
+    // At that midnight both are two hours ahead, and a day earlier only one is.
+    for zone in ["Africa/Johannesburg", "Europe/Berlin"] {
+        for p in &twins.0 {
+            p.env("TZ", zone);
+        }
+        assert_eq!(twins.build("--session 2024-04-01", zone), ["eve"]);
+        twins.build("--session 2024-04-01", "sealing");
+    }
+}
+
+#[test]
+fn a_goal_without_jobs_is_pointed_out_every_time() {
+    let target = |number| format!("target \"t{number}\" {{ run \"touch {{output}}\"; }}\n");
+    let p = Project::new(&(0..120).map(target).collect::<String>()).with("source", "");
+    for _ in 0..3 {
+        sleep(Duration::from_millis(25));
+        p.run("source").ok().says(["no target makes it"]);
+    }
 }

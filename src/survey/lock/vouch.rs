@@ -159,6 +159,15 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// The same outside a run, whose end would tell other builds and the seal of the change.
+    pub(crate) fn announce_vouched(&mut self) -> Result<()> {
+        if lock(&self.vouching.vouched).is_empty() {
+            return Ok(());
+        }
+        self.record_vouched()?;
+        self.project.state.announce()
+    }
+
     /// With the locked digests, so that an edit that freshness forgives is still rescued.
     fn locked_files(&self, job: NodeId, target: &Target) -> Result<Vec<Found>> {
         let declared = self.graph.outputs(job).iter();

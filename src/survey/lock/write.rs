@@ -36,7 +36,7 @@ impl Planner<'_> {
         let (mut kept_sources, mut kept_targets) = (old.sources.clone(), old.targets.clone());
         self.vouching.lock = Ok(Some(old)).into();
         self.survey()?;
-        self.record_vouched()?;
+        self.announce_vouched()?;
         let ((fresh, stale), mut lock, mut named) =
             (self.targets(), Lock::default(), BTreeSet::new());
         for job in fresh {

@@ -22,11 +22,12 @@ use super::describe::ListFacts;
 use super::event::Summary;
 use super::request::{Force, Request};
 use super::share::VARIABLE;
-use crate::datafile::model::Datafile;
+use crate::datafile::model::{Datafile, Origin};
 use crate::files::digest::Digest;
 use crate::files::mark::{Checker, Mark};
 use crate::files::stamp::Status;
 use crate::files::testimony::Testimony;
+use crate::files::witness::Witness;
 use crate::graph::node::NodeId;
 use crate::graph::saved::Saved;
 use crate::state;
@@ -37,8 +38,7 @@ struct Seal {
     question: Digest,
     /// The state's.
     generation: u64,
-    /// The Datafile, its includes and its params files.
-    settings: Vec<(String, Mark)>,
+    settings: SettingMarks,
     /// What only loading the Datafile tells, if that is more than those marks do.
     loaded: Option<Digest>,
     variables: Vec<(String, Option<Digest>)>,
@@ -52,6 +52,9 @@ struct Seal {
     graph: Option<Digest>,
     verdicts: Option<Digest>,
 }
+
+/// Of the Datafile, its includes and its params files.
+pub(crate) type SettingMarks = Vec<(String, Mark)>;
 
 /// The graph, and its wanted nodes in order.
 type Shape<'a> = (Saved<'a>, Vec<NodeId>);
@@ -99,8 +102,20 @@ fn question(request: &Request) -> Option<Digest> {
     Some(Digest::of(&asked))
 }
 
+/// None if one of the files may have changed since the witness began.
+pub(super) fn mark_settings(file: &Datafile, witness: &Witness) -> Option<SettingMarks> {
+    let mark = |name: &String| {
+        let status = Status::of(name, true).ok()??;
+        Some((name.clone(), witness.mark(name.as_ref(), true, Some(&status))?))
+    };
+    file.files.iter().chain(&file.params_files).map(mark).collect()
+}
+
 fn loaded(file: &Datafile) -> Digest {
-    Digest::of(format!("{:?}", (&file.files, &file.session, &file.timezone)).as_bytes())
+    // These tell apart two zones of the machine that have the same offset at the session time.
+    let times = file.params.iter().filter(|param| param.origin == Origin::Session);
+    let times: Vec<_> = times.map(|param| &param.value).collect();
+    Digest::of(format!("{:?}", (&file.files, &file.session, &file.timezone, times)).as_bytes())
 }
 
 impl Seal {

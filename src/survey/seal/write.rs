@@ -12,7 +12,6 @@ use crate::datafile;
 use crate::files::mark::Mark;
 use crate::files::paths::FileId;
 use crate::files::pool::lock;
-use crate::files::stamp::Status;
 use crate::files::witness::Witness;
 use crate::graph::node::{NodeId, Origin};
 use crate::state::{Access, State, live};
@@ -76,12 +75,11 @@ impl Planner<'_> {
         if project.rules.file.secret_names().is_any_passed() {
             return None;
         }
-        let mark = |name: &String| {
-            let status = Status::of(name, true).ok()??;
-            Some((name.clone(), witness.mark(name.as_ref(), true, Some(&status))?))
-        };
-        let settings =
-            file.files.iter().chain(&file.params_files).map(mark).collect::<Option<_>>()?;
+        // A seal would not repeat these.
+        if !self.jobless_notices().is_empty() {
+            return None;
+        }
+        let settings = project.settings.clone()?;
         let (question, fresh, saved) = (question(asked)?, self.lasting(), self.graph.save());
         let is_idle = self.admitted.iter().all(|node| fresh[node.index()]);
         if !is_idle && saved.is_none() || !live::builds().0.is_empty() {

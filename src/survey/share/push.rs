@@ -70,7 +70,7 @@ impl Planner<'_> {
             }
         }
         self.survey()?;
-        self.record_vouched()?;
+        self.announce_vouched()?;
         let (fresh, stale) = self.targets();
         let sent = pool::try_waiting(&fresh, AT_ONCE, |job| {
             checked(self.offer(*job)?.and_then(|offer| offer.send(disk, cache)))
