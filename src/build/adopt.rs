@@ -81,7 +81,7 @@ impl Planner<'_> {
         }
         let left = self.board.all(|phase| phase != Phase::Unwanted && !phase.is_done());
         adoption.left = left
-            .filter(|node| self.graph.node(*node).rule().is_some())
+            .filter(|node| self.graph.is_job(*node))
             .map(|job| self.graph.name(job).into())
             .collect();
         Ok(())
@@ -102,7 +102,7 @@ impl Planner<'_> {
     fn present(&self, job: NodeId, run: i64) -> Result<Option<(Record<'static>, Vec<Found>)>> {
         let Verdict::Stale(stale) = self.judge(job)? else { return Ok(None) };
         let (graph, good, mut found) = (&self.graph, stale.head.good.as_ref(), Vec::new());
-        let is_task = graph.scope(job).rule.task.is_some();
+        let is_task = graph.is_task(job);
         // Nothing shows that a task has had its effect, unless it has run or the user says so.
         let is_vouched = good.is_some_and(|good| !good.spoiled)
             && !matches!(stale.cause, Cause::Rerun(Reason::Always));

@@ -149,7 +149,7 @@ impl Driver<'_, '_> {
 
     /// Whether a job's lines are shown as they come.
     pub(super) fn is_streamed(&self, job: NodeId) -> bool {
-        self.manner.verbose || self.planner.graph.scope(job).rule.task.is_some()
+        self.manner.verbose || self.planner.graph.is_task(job)
     }
 
     fn followed_log(&self, job: NodeId, work: &Work) -> Option<String> {

@@ -41,9 +41,7 @@ impl Driver<'_, '_> {
     pub(super) fn displace_leftovers_above(&mut self, job: NodeId) -> Result<()> {
         let (project, graph, mut moved) = (self.planner.project, &self.planner.graph, Vec::new());
         let files = graph.outputs(job).iter().map(|output| graph.paths.get(output.file));
-        for folder in
-            files.filter(|_| graph.scope(job).rule.task.is_none()).flat_map(path::ancestors)
-        {
+        for folder in files.filter(|_| !graph.is_task(job)).flat_map(path::ancestors) {
             if self.cleared.contains(folder) {
                 continue;
             }
@@ -61,7 +59,7 @@ impl Driver<'_, '_> {
     /// stays whole, and fails the job.
     pub(super) fn displace_leftovers_below(&mut self, job: NodeId) -> Result<()> {
         let graph = &self.planner.graph;
-        if graph.scope(job).rule.task.is_some() {
+        if graph.is_task(job) {
             return Ok(());
         }
         let files = graph.outputs(job).iter().filter(|output| !output.folder);

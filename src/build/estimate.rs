@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::datafile::setting::priority;
 use crate::files::pool;
-use crate::graph::node::{NodeId, Role};
+use crate::graph::node::NodeId;
 use crate::graph::rules::RuleId;
 use crate::plan::queue::Rank;
 use crate::survey::launch::setting;
@@ -87,8 +87,7 @@ impl Estimates {
                     .readers(node)
                     .filter(|reader| !graph.edges(*reader).is_empty() || graph.node(*reader).late)
             };
-            let inherited =
-                after().filter(|reader| !matches!(graph.node(*reader).role, Role::Goal(_)));
+            let inherited = after().filter(|reader| !graph.is_goal(*reader));
             let inherited = inherited.map(|reader| self.ranks[reader.index()].priority).max();
             let priority = match graph.node(node).rule() {
                 Some(_) => own

@@ -44,7 +44,7 @@ impl Driver<'_, '_> {
         self.note_attempt(job, &flight, work, "failed", Some(cause))?;
         let Flight { stale, made, .. } = flight;
         let mut head = stale.head;
-        let is_task = self.planner.graph.scope(job).rule.task.is_some();
+        let is_task = self.planner.graph.is_task(job);
         if let Some(good) = &mut head.good {
             good.spoiled |= is_task;
         }

@@ -17,6 +17,7 @@ mod estimate;
 mod failure;
 pub mod hooks;
 mod machine;
+mod main_loop;
 mod outcome;
 mod pull;
 pub mod session;

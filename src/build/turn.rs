@@ -6,7 +6,7 @@ use super::detached;
 use super::driver::{Driver, Stop};
 use crate::files::moves;
 use crate::graph;
-use crate::graph::node::{NodeId, Role};
+use crate::graph::node::NodeId;
 use crate::run::journal::{self, Entry};
 use crate::run::recover::recover;
 use crate::run::signals;
@@ -129,9 +129,7 @@ impl Planner<'_> {
     pub(super) fn claim(&self, nodes: &[NodeId]) -> Claim {
         let (graph, mut claim) = (&self.graph, Claim::default());
         let held_up = self.held_up();
-        let counts = |node: &&NodeId| {
-            !matches!(graph.node(**node).role, Role::Goal(_)) && !held_up.contains(node)
-        };
+        let counts = |node: &&NodeId| !graph.is_goal(**node) && !held_up.contains(node);
         for &node in nodes.iter().filter(counts) {
             let is_fresh = self.board.phase(node) == Phase::Fresh;
             for output in graph.outputs(node) {

@@ -15,7 +15,6 @@ use crate::text::mask::printable;
 use crate::text::path;
 use crate::text::shell::quote;
 
-const SCRIPTS: &str = ".datamake/cluster/scripts";
 /// The file in a ticket's folder that has what datamake itself printed on the node.
 pub const NODE_LOG: &str = "node.log";
 
@@ -49,13 +48,13 @@ impl Place {
 
     /// Whether the `sbatch` of a build that was killed still runs. It holds the script's lock.
     pub fn is_being_sent(&self) -> bool {
-        is_locked(&path::join(SCRIPTS, &self.script))
+        is_locked(&path::join(layout::BATCH_SCRIPTS, &self.script))
     }
 
     /// Removes the script that a killed build has left.
     pub fn tidy(&self) {
         if !self.is_being_sent() {
-            let _ = fs::remove_file(path::join(SCRIPTS, &self.script));
+            let _ = fs::remove_file(path::join(layout::BATCH_SCRIPTS, &self.script));
         }
     }
 }
@@ -132,7 +131,7 @@ fn script(root: &str, jobs: &[(TicketId, Place)]) -> io::Result<String> {
 /// Submits jobs, several as an array, and gives their ids.
 pub fn submit(needs: &Needs, jobs: &[(TicketId, Place)]) -> Result<Vec<String>, String> {
     let Some((_, first)) = jobs.first() else { return Ok(Vec::new()) };
-    let name = path::join(SCRIPTS, &first.script);
+    let name = path::join(layout::BATCH_SCRIPTS, &first.script);
     let prepare = || {
         let root = env::current_dir()?.to_string_lossy().into_owned();
         let mut file = moves::with_folders(&name, |name| File::create(name))?;

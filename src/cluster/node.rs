@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::Signals;
 
 use crate::files::disk::{Disk, Forgetful};
-use crate::run::away::inputs::{Mark, Match};
+use crate::run::away::inputs::{Expected, Match};
 use crate::run::away::report::{self, Report};
 use crate::run::away::ticket::{Ticket, TicketId};
 use crate::run::process::{End, Exit, Processes, Unwatched};
@@ -47,14 +47,14 @@ fn carry_out(id: &TicketId) -> Result<Report> {
     let mut report = Report::new(Exit::stopped());
     let mut behind = None;
     report::in_time(|| {
-        behind = ticket.marks.iter().find(|mark| mark.compare(&disk) == Match::Behind);
-        behind.inspect(|mark| report::refresh(&mark.path)).is_none() || stopped.load(SeqCst)
+        behind = ticket.expected.iter().find(|input| input.compare(&disk) == Match::Behind);
+        behind.inspect(|input| report::refresh(&input.path)).is_none() || stopped.load(SeqCst)
     });
-    if let Some(Mark { path, .. }) = behind.filter(|_| !stopped.load(SeqCst)) {
+    if let Some(Expected { path, .. }) = behind.filter(|_| !stopped.load(SeqCst)) {
         return Err(Problem::new(format!("the node does not see {path} as the build did"))
             .advise("inputs must lie on a file system that both share"));
     }
-    note_changes(&ticket.marks, &disk, &mut report);
+    note_changes(&ticket.expected, &disk, &mut report);
     if !report.altered.is_empty() {
         return Ok(report);
     }
@@ -72,7 +72,7 @@ fn carry_out(id: &TicketId) -> Result<Report> {
         report.exit.end = End::Stopped;
         return Ok(report);
     }
-    note_changes(&ticket.marks, &disk, &mut report);
+    note_changes(&ticket.expected, &disk, &mut report);
     if report.exit.end == End::Success
         && let Err(problem) = report.gather(&ticket.action, &disk)
     {
@@ -81,10 +81,10 @@ fn carry_out(id: &TicketId) -> Result<Report> {
     Ok(report)
 }
 
-fn note_changes(marks: &[Mark], disk: &Disk, report: &mut Report) {
-    for mark in marks.iter().filter(|mark| mark.compare(disk) != Match::Same) {
-        if mark.declared { &mut report.altered } else { &mut report.changed }
-            .push(mark.path.clone());
+fn note_changes(expected: &[Expected], disk: &Disk, report: &mut Report) {
+    for input in expected.iter().filter(|input| input.compare(disk) != Match::Same) {
+        if input.declared { &mut report.altered } else { &mut report.changed }
+            .push(input.path.clone());
     }
 }
 

@@ -16,6 +16,14 @@ pub const LOGS: &str = ".datamake/logs";
 pub const REMOTE: &str = ".datamake/remote";
 /// The journal and the claim of each build that has not ended.
 pub const LIVE: &str = ".datamake/live";
+/// A folder for each attempt on a cluster.
+pub const TICKETS: &str = ".datamake/cluster/jobs";
+/// Their reports are all in one folder, so that one listing tells which have ended.
+pub const REPORTS: &str = ".datamake/cluster/reports";
+pub const BATCH_SCRIPTS: &str = ".datamake/cluster/scripts";
+/// Holds `NAME.lock`, `NAME.paused` and `NAME.skipped`. They are files so that a scheduler sees
+/// them change without opening the state, and so that a pause outlasts a damaged one.
+pub const SCHEDULES: &str = ".datamake/schedules";
 /// Holds the versions of a folder's outputs when it is on another file system than the project.
 pub const FAR_STORE: &str = ".datamake-store";
 
@@ -45,6 +53,11 @@ pub fn log(run: i64, job: &str, attempt: u32) -> String {
     let name: String =
         name.map(|c| if c.is_alphanumeric() || c == '.' { c } else { '-' }).collect();
     format!("{LOGS}/{run}/{name}-{}.{attempt}.log", &tag(job)[..12])
+}
+
+/// A file that is kept for a container image.
+pub fn image(name: &str, extension: &str) -> String {
+    format!("{HOME}/images/{}.{extension}", tag(name))
 }
 
 /// Where a failed job's partial outputs stay until its next attempt.

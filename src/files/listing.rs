@@ -1,6 +1,7 @@
 //! What folders hold, each read once.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::hash::BuildHasher;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -48,10 +49,10 @@ impl Listings {
         let pending = self.pending(folder);
         let (disk, names) = (&self.disk, &mut self.names);
         let read = || {
-            read(disk, folder).inspect(|listing| {
-                *names += listing.len();
-                disk.expect(*names);
-            })
+            let listing = read(disk, folder)?;
+            *names += listing.len();
+            disk.expect(*names);
+            Ok(listing)
         };
         pending.get_or_init(read).clone()
     }
@@ -114,7 +115,9 @@ impl Listings {
         }
         for (above, names) in entries {
             let mut listing = Listing::default();
-            names.into_iter().for_each(|(name, kind)| listing.push(name, kind));
+            for (name, kind) in names {
+                listing.push(name, kind);
+            }
             self.folders.insert(above.into(), Arc::new(OnceLock::from(Ok(Arc::new(listing)))));
         }
     }
@@ -191,7 +194,7 @@ pub fn read(disk: &Disk, folder: &str) -> Result<Arc<Listing>> {
 }
 
 fn fill(disk: &Disk, folder: &str, listing: &mut Listing) -> io::Result<()> {
-    let entries = match std::fs::read_dir(folder) {
+    let entries = match fs::read_dir(folder) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(());
         }

@@ -88,8 +88,9 @@ mod tests {
     #[test]
     fn an_indexed_search_finds_what_a_plain_one_finds() {
         let mut names = Names::default();
-        (0..2000)
-            .for_each(|number| names.push(&format!("part{}_s{number}.csv", number % 7), number));
+        for number in 0..2000 {
+            names.push(&format!("part{}_s{number}.csv", number % 7), number);
+        }
         for number in 0..300 {
             let piece = format!("_s{number}");
             let holds = |(name, _): &(&str, i32)| name.contains(&piece);

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+use std::{mem, panic, thread};
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelExtend, ParallelIterator};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -73,8 +75,8 @@ pub fn compute<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     if !BLOCKS.get() {
         return work();
     }
-    let result = std::thread::scope(|scope| scope.spawn(work).join());
-    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    let result = thread::scope(|scope| scope.spawn(work).join());
+    result.unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
 
 /// Maps in order, in parallel if there is enough to pay for waking the pool.
@@ -87,7 +89,7 @@ pub fn map<T: Sync, U: Send>(items: &[T], each: impl Fn(&T) -> U + Send + Sync) 
 
 /// The same for items of which even two may be worth sharing out, once the first has shown it.
 pub fn map_heavy<T: Sync, U: Send>(items: &[T], each: impl Fn(&T) -> U + Send + Sync) -> Vec<U> {
-    let (began, mut done) = (std::time::Instant::now(), Vec::new());
+    let (began, mut done) = (Instant::now(), Vec::new());
     while done.len() < items.len() {
         let rest = &items[done.len()..];
         if rest.len() >= ENOUGH || rest.len() > 1 && began.elapsed().as_micros() > 500 {
@@ -109,18 +111,22 @@ pub fn try_waiting<T: Sync, U: Send, E: Send>(
     let take = || lock(&left).next();
     let work = || {
         while let Some((index, item)) = take() {
-            let result = each(item).inspect_err(|_| lock(&left).by_ref().for_each(drop));
+            let result = each(item);
+            if result.is_err() {
+                // What has not begun is given up.
+                *lock(&left) = [].iter().enumerate();
+            }
             lock(&done).push((index, result));
         }
     };
-    std::thread::scope(|scope| {
+    thread::scope(|scope| {
         // If the system has no more threads, fewer do the work.
         for _ in 1..at_once.min(items.len()) {
-            let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+            let _ = thread::Builder::new().spawn_scoped(scope, work);
         }
         work();
     });
-    let mut done = std::mem::take(&mut *lock(&done));
+    let mut done = mem::take(&mut *lock(&done));
     done.sort_unstable_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
 }

@@ -1,11 +1,11 @@
 //! Stamps, and the clock that says when one can be trusted.
 
 use std::fs::{File, OpenOptions};
-use std::io;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
+use std::{io, thread};
 
 use rustix::fs::{FileType, Stat, Timespec, Timestamps, UTIME_NOW};
 
@@ -104,6 +104,13 @@ pub fn now() -> i64 {
     since.map_or(0, |since| since.as_nanos() as i64)
 }
 
+/// Dates a file back by more than any file system's tick, so that every later write changes its
+/// stamp. Gives that stamp.
+pub fn date_back(file: &File) -> io::Result<Stamp> {
+    file.set_modified(file.metadata()?.modified()? - Duration::from_secs(3))?;
+    Ok(Status::of_open(file)?.stamp)
+}
+
 /// The file system's own clock, read by touching a file.
 ///
 /// A file that is written in the clock tick in which it was hashed keeps its stamp. So a digest
@@ -138,7 +145,7 @@ impl Clock {
             if self.settled(status) {
                 return true;
             }
-            std::thread::sleep(pause);
+            thread::sleep(pause);
         }
         self.settled(status)
     }
@@ -148,7 +155,7 @@ impl Clock {
         let (file, _) = self.file()?;
         let (before, began) = (self.read(file), Instant::now());
         while self.read(file) <= before && began.elapsed() < patience {
-            std::thread::sleep(Duration::from_millis(1));
+            thread::sleep(Duration::from_millis(1));
         }
         Some(self.read(file))
     }

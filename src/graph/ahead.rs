@@ -1,10 +1,12 @@
 //! Asks about many web addresses at once, which planning would otherwise do one by one.
 
+use std::ops::ControlFlow;
+
 use super::Graph;
 use super::resolve::Request;
 use super::scope::Scope;
 use crate::text::path;
-use crate::text::problem::{Problem, Result};
+use crate::text::problem::Result;
 
 /// So many addresses are asked about in turn before it seems that many more will follow.
 const FEW: usize = 4;
@@ -22,7 +24,7 @@ impl Graph<'_> {
         }
         let mut urls = Vec::new();
         // An error only ends the search: it may concern a job that this build does not want.
-        let _ = self.rules.scope(scope.id, &[]).bindings(wildcards, &mut |other| {
+        let _ = self.rules.scope(scope.id, &[]).bindings_until(wildcards, &mut |other| {
             for next in other.paths(request.text)?.iter().filter(|next| path::is_web(next)) {
                 if (next == url || !urls.is_empty())
                     && other.holds(request.conditions)?
@@ -31,7 +33,11 @@ impl Graph<'_> {
                     urls.push(next.to_string());
                 }
             }
-            if urls.len() < self.addresses { Ok(()) } else { Err(Problem::new("enough")) }
+            Ok(if urls.len() < self.addresses {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            })
         });
         remote.look_ahead(&urls);
         Ok(())

@@ -1,5 +1,6 @@
 //! Inputs with `wait=` that are not there. Each is a gate that the build opens when they come.
 
+use std::mem;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -70,8 +71,9 @@ impl Graph<'_> {
 
     /// Forgets which files were missing, before `look_again` is asked.
     pub fn forget_missing(&mut self) {
-        let missing = self.origins.iter_mut().filter(|origin| **origin == Origin::Missing);
-        missing.for_each(|origin| *origin = Origin::Unknown);
+        for origin in self.origins.iter_mut().filter(|origin| **origin == Origin::Missing) {
+            *origin = Origin::Unknown;
+        }
     }
 
     /// The files that a gate waits for, or why they are not to be had. With `partly`, those that are.
@@ -82,7 +84,7 @@ impl Graph<'_> {
         let (rules, keys) = (self.rules, node.keys.clone());
         let scope = rules.scope(node.rule().unwrap_or(rules.top()), &keys);
         // The rest of the build keeps the listings that it was planned by.
-        let planned = std::mem::replace(&mut self.listings, Listings::new(rules.disk.clone()));
+        let planned = mem::replace(&mut self.listings, Listings::new(rules.disk.clone()));
         let files = if partly { self.supply(scope, input) } else { self.all_of(scope, input) };
         self.listings = planned;
         self.search.gates.clear();

@@ -1,6 +1,7 @@
 //! The values of declared wildcards, and the cells of their sheets.
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
@@ -111,8 +112,18 @@ impl<'a> Scope<'a> {
     pub(super) fn bindings(
         &self,
         wildcards: &[usize],
-        each: &mut dyn FnMut(Scope) -> Result<()>,
+        mut each: impl FnMut(Scope) -> Result<()>,
     ) -> Result<()> {
+        self.bindings_until(wildcards, &mut |scope| each(scope).map(ControlFlow::Continue))
+            .map(drop)
+    }
+
+    /// The same, until `each` breaks off.
+    pub(super) fn bindings_until(
+        &self,
+        wildcards: &[usize],
+        each: &mut dyn FnMut(Scope) -> Result<ControlFlow<()>>,
+    ) -> Result<ControlFlow<()>> {
         let Some(at) = wildcards.iter().position(|wildcard| self.value_of(*wildcard).is_none())
         else {
             return each(*self);
@@ -120,9 +131,12 @@ impl<'a> Scope<'a> {
         let mut keys = Keys::from(self.bound);
         for value in self.values(wildcards[at])? {
             bind(&mut keys, wildcards[at], &value);
-            Scope { bound: &keys, ..*self }.bindings(&wildcards[at + 1..], each)?;
+            let inner = Scope { bound: &keys, ..*self };
+            if inner.bindings_until(&wildcards[at + 1..], each)?.is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 
     /// Refuses a product of unbound wildcards that is too large, before it is made.
@@ -201,10 +215,9 @@ impl<'a> Scope<'a> {
             |value: &str| wildcard.limit.as_ref().is_none_or(|limit| limit.is_match(value));
         let of = |values: Vec<String>| {
             let mut domain = Domain::default();
-            values
-                .iter()
-                .filter(|value| !value.is_empty() && admits(value))
-                .for_each(|value| domain.add(value, 0));
+            for value in values.iter().filter(|value| !value.is_empty() && admits(value)) {
+                domain.add(value, 0);
+            }
             Arc::new(domain)
         };
         let (column, filter) = match &wildcard.values {

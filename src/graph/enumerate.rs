@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Graph;
+use super::choice::{Ability, Candidate};
 use super::node::NodeId;
-use super::origin::Candidate;
 use super::rules::RuleId;
 use super::scope::{Keys, Scope, Value, bind};
 use super::shape::{Open, Shape};
@@ -39,7 +39,9 @@ impl Graph<'_> {
                     continue;
                 }
                 if self.search.listing.contains(&id) {
-                    self.search.guarded += usize::from(self.search.listing.last() != Some(&id));
+                    if self.search.listing.last() != Some(&id) {
+                        self.search.guarded += 1;
+                    }
                     continue;
                 }
                 let bound = shape.narrowed_by(scope, pattern);
@@ -168,7 +170,7 @@ impl Graph<'_> {
         let is_fixed = |wildcard: &&usize| self.rules.of(scope.id).uses[**wildcard].is_empty();
         let gathered: Vec<usize> = gathered.iter().filter(is_fixed).copied().collect();
         let mut found = Vec::new();
-        scope.bindings(&gathered, &mut |inner| {
+        scope.bindings(&gathered, |inner| {
             let excluded = self.exclusions(inner, &declared.exclude)?;
             for shape in Shape::of(inner, &declared.path, usage.glob, Open::Wildcards, "")? {
                 if let Some(unset) = shape.unset {
@@ -206,7 +208,9 @@ impl Graph<'_> {
         from: Option<NodeId>,
         outputs: &mut Names<FileId>,
     ) -> Result<()> {
-        let Some(also_from) = self.can_make(scope, &|key| sure & bit(key) == 0)? else {
+        let Ability::Able { listed_from: also_from } =
+            self.can_make(scope, &|key| sure & bit(key) == 0)?
+        else {
             return Ok(());
         };
         let products = self.products(scope)?;

@@ -7,6 +7,7 @@ use super::resolve::{Files, Request};
 use super::rules::{RuleId, Usage, wildcards_in};
 use super::scope::{Keys, Scope, Value};
 use super::{Graph, TASK};
+use crate::datafile::rule::Values;
 use crate::files::paths::FileId;
 use crate::text::path;
 use crate::text::pattern::{Pattern, Token};
@@ -26,31 +27,37 @@ impl<'a> Graph<'a> {
             ready &= self.table_ready(scope, wildcard)?;
         }
         let blame = |graph: &Self, problem: Problem| graph.blame(job, problem);
-        for input in (0..scope.rule.inputs.len()).filter(|_| ready) {
-            if let Some(files) =
-                self.awaited_files(job, scope, input).map_err(|p| blame(self, p))?
-            {
-                edges.extend(
-                    self.links(&files)?.into_iter().map(|link| Edge { input: input as u32, link }),
-                );
-                continue;
+        if ready {
+            for input in 0..scope.rule.inputs.len() {
+                if let Some(files) =
+                    self.awaited_files(job, scope, input).map_err(|p| blame(self, p))?
+                {
+                    edges.extend(
+                        self.links(&files)?
+                            .into_iter()
+                            .map(|link| Edge { input: input as u32, link }),
+                    );
+                    continue;
+                }
+                self.add_input(job, scope, input as u32, &self.request(id, input), &mut edges)
+                    .map_err(|p| blame(self, p))?;
             }
-            self.add_input(job, scope, input as u32, &self.request(id, input), &mut edges)
-                .map_err(|p| blame(self, p))?;
-        }
-        for (index, need) in scope.rule.needs.iter().enumerate().filter(|_| ready) {
-            let usage = &Usage::of(scope.rule, &need.node);
-            let request = Request {
-                text: &need.node,
-                usage,
-                conditions: &need.conditions,
-                exclude: &[],
-                optional: false,
-                prefix: TASK,
-            };
-            let start = edges.len();
-            self.add_input(job, scope, Edge::NEEDS - index as u32, &request, &mut edges)?;
-            edges[start..].iter_mut().for_each(|edge| edge.input = Edge::NEEDS);
+            for (index, need) in scope.rule.needs.iter().enumerate() {
+                let usage = &Usage::of(scope.rule, &need.node);
+                let request = Request {
+                    text: &need.node,
+                    usage,
+                    conditions: &need.conditions,
+                    exclude: &[],
+                    optional: false,
+                    prefix: TASK,
+                };
+                let start = edges.len();
+                self.add_input(job, scope, Edge::NEEDS - index as u32, &request, &mut edges)?;
+                for edge in &mut edges[start..] {
+                    edge.input = Edge::NEEDS;
+                }
+            }
         }
         self.connect(job, edges, Vec::new());
         if !self.node(job).late {
@@ -165,12 +172,8 @@ impl<'a> Graph<'a> {
             .iter()
             .chain(request.conditions.iter().map(|condition| &condition.text));
         let mut used = wildcards_in(rule, texts.chain([request.text]));
-        let is_sheet = |wildcard: usize| {
-            matches!(
-                rule.wildcards[wildcard].values,
-                Some(crate::datafile::rule::Values::Sheet { .. })
-            )
-        };
+        let is_sheet =
+            |wildcard: usize| matches!(rule.wildcards[wildcard].values, Some(Values::Sheet { .. }));
         for wildcard in used.clone() {
             used.extend(&digested.uses[wildcard]);
             used.extend((0..rule.keys).filter(|key| is_sheet(wildcard) && is_sheet(*key)));
@@ -234,7 +237,9 @@ impl<'a> Graph<'a> {
         {
             self.open_folders.push((list, folder));
         }
-        self.strays.extend((!strays.is_empty()).then_some((list, strays)));
+        if !strays.is_empty() {
+            self.strays.insert(list, strays);
+        }
         self.folders.insert(folder, Some(list));
         Ok(Some(list))
     }

@@ -1,8 +1,8 @@
 //! What the rules' patterns alone tell: which can feed which, and which input lists a wildcard.
 
-use super::TASK;
 use super::rules::{Lister, RuleId, Rules, Usage, is_web, wildcards_in};
 use super::shape::{Open, Shape};
+use super::{TASK, prefix_of};
 use crate::datafile::rule::{Name, Text};
 use crate::text::pattern::{Pattern, Token};
 use crate::text::template::Form;
@@ -33,7 +33,7 @@ impl Rules {
         let (scope, shapes) = (self.scope(id, &[]), &self.of(id).shapes);
         scope.products().enumerate().any(|(index, text)| {
             let made = shapes.get(index).map(|shape| shape.pattern.clone()).or_else(|| {
-                let prefix = if scope.rule.task.is_some() { TASK } else { "" };
+                let prefix = prefix_of(scope.rule);
                 Some(Pattern::of([Token::Text(
                     [prefix, scope.paths(text).ok()?.first()?].concat(),
                 )]))

@@ -5,6 +5,7 @@ use super::resolve::Request;
 use super::rules::{RuleId, Usage};
 use super::scope::{Keys, Value};
 use super::{Graph, TASK, shown};
+use crate::datafile::COMMANDS;
 use crate::datafile::rule::Text;
 use crate::files::paths::FileId;
 use crate::text::glob::{self, Piece};
@@ -194,8 +195,9 @@ impl Graph<'_> {
             origin @ (Origin::SourceFolder | Origin::Missing) => {
                 let writers = self.writers(&Value::from(self.paths.get(file)))?;
                 files.extend(writers.iter().map(|job| self.outputs(*job)[0].file));
-                files
-                    .extend((writers.is_empty() && origin == Origin::SourceFolder).then_some(file));
+                if writers.is_empty() && origin == Origin::SourceFolder {
+                    files.push(file);
+                }
             }
             Origin::Beside(job) => files.push(self.outputs(job)[0].file),
             Origin::Leftover | Origin::Unknown => {}
@@ -206,7 +208,7 @@ impl Graph<'_> {
 
     /// Names to offer for a mistyped goal.
     fn suggestions(&mut self, typed: String) -> Vec<String> {
-        let mut names: Vec<String> = crate::datafile::COMMANDS.map(String::from).into();
+        let mut names: Vec<String> = COMMANDS.map(String::from).into();
         names.extend(self.names_near(&typed));
         names
     }

@@ -1,11 +1,12 @@
 //! Tells sources from files that datamake made and that no job makes now.
 
 use super::Graph;
+use super::choice::Ability;
 use super::node::Origin;
-use super::rules::RuleId;
+use super::rules::{RuleId, Rules, each_name};
 use super::scope::Scope;
 use super::shape::{Open, Shape};
-use crate::datafile::rule::Values;
+use crate::datafile::rule::{Name, Values};
 use crate::files::digest::Digest;
 use crate::files::disk::Role;
 use crate::files::listing::Kind;
@@ -73,9 +74,12 @@ impl Graph<'_> {
 
     /// A folder that is there only for the sake of leftovers is one too.
     fn folder_origin(&mut self, folder: &str) -> Result<Origin> {
+        if folder == "." {
+            return Ok(Origin::SourceFolder);
+        }
         let (gates, placed) = (self.search.gates.len(), self.history.placed_below(folder)?);
         let mut any = false;
-        for output in placed.iter().filter(|_| folder != ".") {
+        for output in &placed {
             let file = self.intern(&output.path);
             match self.origin(file)? {
                 Origin::Leftover => any = true,
@@ -130,19 +134,15 @@ impl Graph<'_> {
             Some(lister) => !(varies_a_param && has_param(scope, lister.input)),
             None => !is_day(key),
         };
-        Ok((varies_a_param || dated) && self.can_make(scope, &doubted)?.is_some())
+        Ok((varies_a_param || dated) && self.can_make(scope, &doubted)? != Ability::Unable)
     }
 }
 
 fn has_param(scope: Scope, input: usize) -> bool {
     let mut found = false;
-    super::rules::each_name(
-        scope.rule,
-        &scope.rule.inputs[input].node.path.template,
-        &mut |name| {
-            found |= matches!(name, crate::datafile::rule::Name::Param(_));
-        },
-    );
+    each_name(scope.rule, &scope.rule.inputs[input].node.path.template, &mut |name| {
+        found |= matches!(name, Name::Param(_));
+    });
     found
 }
 
@@ -152,7 +152,7 @@ fn outline(rule: &str) -> String {
     Template::parse(rule).parts.into_iter().map(text).collect()
 }
 
-impl super::rules::Rules {
+impl Rules {
     /// Whether the rule of this name makes a path as a `temp` output, under any parameters.
     pub fn is_temp(&self, rule: &str, file: &str) -> bool {
         self.ids().filter(|id| self.rule(*id).name == rule).any(|id| {

@@ -1,5 +1,7 @@
 //! The matches of a glob: what exists or can be made.
 
+use std::slice;
+
 use super::enumerate::Outputs;
 use super::node::{Origin, Output};
 use super::{Graph, TASK, walk};
@@ -27,6 +29,9 @@ impl Graph<'_> {
 
     /// A folder output may not be listed before it is made, so with any of those nothing is.
     fn read_ahead(&mut self, patterns: &[Pattern]) {
+        if self.rules.has_folders {
+            return;
+        }
         let is_flat = |pattern: &&Pattern| {
             let (folder, rest) = walk::base(pattern);
             !pattern.prefix().starts_with(TASK)
@@ -34,7 +39,7 @@ impl Graph<'_> {
                 && !rest.is_deep()
                 && rest.segments().len() == 1
         };
-        let flat = patterns.iter().filter(|_| !self.rules.has_folders).filter(is_flat);
+        let flat = patterns.iter().filter(is_flat);
         self.listings
             .read_ahead(flat.map(|pattern| walk::base(pattern).0).collect::<Vec<_>>().into_iter());
     }
@@ -42,7 +47,7 @@ impl Graph<'_> {
     /// The paths that match and that exist or can be made, sorted. With `folders`, only folders.
     pub(super) fn glob(&mut self, pattern: &Pattern, folders: bool) -> Result<Vec<FileId>> {
         let (gates, on_disk) = (self.search.gates.len(), !pattern.prefix().starts_with(TASK));
-        self.read_ahead(std::slice::from_ref(pattern));
+        self.read_ahead(slice::from_ref(pattern));
         let (mut found, mut within) = (Vec::new(), Vec::new());
         for outputs in self.makeable(pattern, true)? {
             let matches = outputs.search(pattern.texts()).filter(|(path, _)| pattern.matches(path));
@@ -55,7 +60,8 @@ impl Graph<'_> {
                 within.extend(self.folders_that_may_hold(&outputs, pattern));
             }
         }
-        for outputs in if folders { self.makeable(&pattern.below(), false)? } else { Vec::new() } {
+        let below = if folders { self.makeable(&pattern.below(), false)? } else { Vec::new() };
+        for outputs in below {
             for (made, _) in outputs.search(pattern.texts()) {
                 for folder in path::ancestors(made).filter(|folder| pattern.matches(folder)) {
                     let folder = self.intern(folder);
@@ -64,7 +70,9 @@ impl Graph<'_> {
             }
         }
         for folder in &within {
-            self.known_origin(*folder).maker().map(|owner| self.passes(owner));
+            if let Some(owner) = self.known_origin(*folder).maker() {
+                self.passes(owner);
+            }
         }
         if self.search.gates.len() > gates {
             return Ok(Vec::new());
@@ -75,7 +83,8 @@ impl Graph<'_> {
         }
         for (file, kind) in listed {
             let is_folder = kind != Kind::File;
-            if if folders { !is_folder } else { is_folder && pattern.is_deep() } {
+            let is_passed_over = if folders { !is_folder } else { is_folder && pattern.is_deep() };
+            if is_passed_over {
                 continue;
             }
             match self.origin_of_listed(file, Some(kind))? {

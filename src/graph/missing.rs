@@ -1,5 +1,7 @@
 //! Explains why a path is not to be had.
 
+use std::fs;
+
 use super::goal::Goal;
 use super::node::Origin;
 use super::resolve::Request;
@@ -74,8 +76,7 @@ impl Graph<'_> {
             }
             _ => {
                 let (folder, _) = path::split(path);
-                let entries =
-                    std::fs::read_dir(folder).into_iter().flatten().flatten().take(100_000);
+                let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(100_000);
                 let siblings =
                     entries.map(|entry| path::join(folder, &entry.file_name().to_string_lossy()));
                 let problem = Problem::new(format!("{path} is missing, and no target can make it"));

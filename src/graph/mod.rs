@@ -3,12 +3,14 @@
 
 mod ahead;
 mod awaited;
+mod choice;
 mod domain;
 mod enumerate;
 mod expand;
 mod feeders;
 pub mod goal;
 pub mod io;
+mod jobs;
 pub mod leftover;
 mod matches;
 mod missing;
@@ -37,6 +39,7 @@ use self::leftover::History;
 use self::node::{Edge, Link, Node, NodeId, Origin, Output, Role};
 use self::rules::{RuleId, Rules};
 use self::scope::{Keys, Scope};
+use crate::datafile::rule::Rule;
 use crate::files::listing::Listings;
 use crate::files::names::Names;
 use crate::files::paths::{FileId, Paths};
@@ -47,6 +50,11 @@ pub const MOST_JOBS: usize = 10_000_000;
 
 /// A task stands in the graph as a path with this prefix, which no file's path has.
 pub const TASK: &str = "//";
+
+/// What stands in front of the names that a rule makes.
+fn prefix_of(rule: &Rule) -> &'static str {
+    if rule.task.is_some() { TASK } else { "" }
+}
 
 /// A job's or a file's name as users know it.
 pub fn shown(path: &str) -> &str {
@@ -151,6 +159,18 @@ impl<'a> Graph<'a> {
 
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.index()]
+    }
+
+    pub fn is_job(&self, id: NodeId) -> bool {
+        matches!(self.node(id).role, Role::Job(_))
+    }
+
+    pub fn is_task(&self, id: NodeId) -> bool {
+        self.node(id).rule().is_some_and(|rule| self.rules.rule(rule).task.is_some())
+    }
+
+    pub fn is_goal(&self, id: NodeId) -> bool {
+        matches!(self.node(id).role, Role::Goal(_))
     }
 
     /// How many nodes there are, wanted or not.

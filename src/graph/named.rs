@@ -1,5 +1,7 @@
 //! Lets a job wait for the outputs that its recipe names, by a word or by a shell glob.
 
+use std::mem;
+
 use foldhash::{HashMap, HashSet};
 
 use super::Graph;
@@ -7,6 +9,7 @@ use super::io::Io;
 use super::node::{NodeId, Origin};
 use super::rules::RuleId;
 use super::shell_glob::patterns;
+use crate::datafile::rule::Name;
 use crate::files::listing::Kind;
 use crate::files::paths::FileId;
 use crate::text::path;
@@ -32,24 +35,26 @@ impl Graph<'_> {
         let (rules, keys) = (self.rules, self.node(job).keys.clone());
         let scope = rules.scope(self.scope(job).id, &keys);
         let variant = scope.variant()?;
-        scope
-            .all(&scope.rule.params)?
-            .into_iter()
-            .try_for_each(|param| scope.param(*param).map(drop))?;
+        for param in scope.all(&scope.rule.params)? {
+            scope.param(*param)?;
+        }
         for (_, hole) in &variant.open_values {
-            if !matches!(scope.rule.names[hole.slot], crate::datafile::rule::Name::Wildcard(_)) {
+            if !matches!(scope.rule.names[hole.slot], Name::Wildcard(_)) {
                 scope
                     .items(hole)
                     .map_err(|problem| problem.or_at(&scope.rule.place, "in this rule"))?;
             }
         }
         let env = scope.all(&scope.rule.env)?.into_iter().filter_map(|(_, value)| value.as_ref());
-        env.chain(scope.all(&scope.rule.probes)?)
-            .try_for_each(|text| scope.text(text).map(drop))?;
+        for text in env.chain(scope.all(&scope.rule.probes)?) {
+            scope.text(text)?;
+        }
         let (mut gates, mut named) = (Vec::new(), Vec::new());
         if variant.named_jobs.get().is_none() {
             named = self.named_by(&variant.fixed_words.read, &mut gates);
-            gates.is_empty().then(|| variant.named_jobs.set(std::mem::take(&mut named)));
+            if gates.is_empty() {
+                let _ = variant.named_jobs.set(mem::take(&mut named));
+            }
         }
         if !variant.names_a_job() && !variant.has_glob && variant.is_uniform() {
             return Ok(());
@@ -121,8 +126,10 @@ impl Graph<'_> {
             Origin::Made(maker) if self.node(maker).keys.is_empty() => Some(maker),
             _ => None,
         };
-        maker(word)
-            .or_else(|| path::ancestors(word).filter(|_| self.rules.has_folders).find_map(maker))
+        match maker(word) {
+            None if self.rules.has_folders => path::ancestors(word).find_map(maker),
+            found => found,
+        }
     }
 
     /// The job of a pattern that makes a file. A pattern that nothing lists would make any word,
@@ -149,9 +156,9 @@ impl Graph<'_> {
         gates: &mut Vec<(String, NodeId)>,
         question: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Option<T> {
-        let outer = std::mem::take(&mut self.search);
+        let outer = mem::take(&mut self.search);
         let answer = question(self);
-        let closed = std::mem::replace(&mut self.search, outer).gates;
+        let closed = mem::replace(&mut self.search, outer).gates;
         if closed.is_empty() {
             return answer.ok();
         }

@@ -1,5 +1,7 @@
 //! Walks the graph from its goals, without recursion, and deals with cycles.
 
+use std::mem;
+
 use foldhash::{HashMap, HashSet};
 
 use super::Graph;
@@ -20,7 +22,9 @@ impl Graph<'_> {
             if matches!(walked, Ok(false)) && !grew {
                 return Ok(order);
             }
-            order.iter().for_each(|node| self.nodes[node.index()].wanted = false);
+            for node in &order {
+                self.nodes[node.index()].wanted = false;
+            }
             if walked? {
                 self.untangle(&order)?;
             }
@@ -70,7 +74,9 @@ impl Graph<'_> {
             .map(NodeId)
             .filter(|node| self.node(*node).wanted)
             .collect();
-        wanted.iter().for_each(|node| self.nodes[node.index()].wanted = false);
+        for node in &wanted {
+            self.nodes[node.index()].wanted = false;
+        }
         let mut order = Vec::new();
         // All of them are expanded already, so nothing can fail.
         let _ = self.descend(&roots, &mut order).and_then(|_| self.descend(&wanted, &mut order));
@@ -104,7 +110,9 @@ impl Graph<'_> {
             if !node.expanded
                 && let Err(problem) = self.expand(next)
             {
-                trail.iter().for_each(|(node, _)| self.nodes[node.index()].visiting = false);
+                for (node, _) in &trail {
+                    self.nodes[node.index()].visiting = false;
+                }
                 return Err(problem);
             }
             self.nodes[next.index()].visiting = true;
@@ -129,7 +137,7 @@ impl Graph<'_> {
     /// not be listed. True if it added any.
     fn close_open_folders(&mut self, fresh: &[NodeId]) -> bool {
         let mut grew = false;
-        for (list, folder) in std::mem::take(&mut self.open_folders) {
+        for (list, folder) in mem::take(&mut self.open_folders) {
             let below = |file| path::is_below(self.paths.get(file), self.paths.get(folder));
             let writes = |job: &NodeId| self.outputs(*job).iter().any(|output| below(output.file));
             let all =
@@ -166,7 +174,9 @@ impl Graph<'_> {
         if cyclic.is_empty() {
             return Err(self.cycle(nodes, within));
         }
-        cyclic.into_iter().for_each(|(job, maker)| self.drop_edge(job, maker));
+        for (job, maker) in cyclic {
+            self.drop_edge(job, maker);
+        }
         Ok(())
     }
 
@@ -176,7 +186,8 @@ impl Graph<'_> {
         let first = loop {
             let next = match trail.last_mut() {
                 Some((node, done)) => {
-                    self.deps(*node).get(std::mem::replace(done, *done + 1)).copied()
+                    *done += 1;
+                    self.deps(*node).get(*done - 1).copied()
                 }
                 None => starts.next(),
             };
@@ -194,7 +205,7 @@ impl Graph<'_> {
             }
         };
         let ring = trail.iter().map(|(node, _)| *node).skip_while(|node| *node != first);
-        let jobs: Vec<_> = ring.filter(|node| self.node(*node).rule().is_some()).collect();
+        let jobs: Vec<_> = ring.filter(|node| self.is_job(*node)).collect();
         let mut names: Vec<_> =
             jobs.iter().chain(jobs.first()).map(|job| self.name(*job)).collect();
         if names.len() > 24 {

@@ -10,6 +10,7 @@ use super::shape::{Open, Shape};
 use super::variant::Globs;
 use crate::datafile::rule::{Condition, Text};
 use crate::files::paths::FileId;
+use crate::text::path;
 use crate::text::problem::{Problem, Result};
 
 /// An input, a need or a `default` goal.
@@ -39,7 +40,7 @@ impl Graph<'_> {
             scope.check_product(wildcards.iter().copied())?;
         }
         scope
-            .bindings(wildcards, &mut |scope| {
+            .bindings(wildcards, |scope| {
                 if !scope.holds(request.conditions)? {
                     return Ok(());
                 }
@@ -94,7 +95,7 @@ impl Graph<'_> {
                 .advise("add `optional=#true` if it may be"));
         }
         for path in paths {
-            if crate::text::path::is_web(&path) {
+            if path::is_web(&path) {
                 self.look_ahead(scope, request, &path)?;
             }
             let file = if request.prefix.is_empty() {

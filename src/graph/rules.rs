@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::TASK;
 use super::domain::{Domain, Tables};
+use super::prefix_of;
 use super::scope::{Scope, Value};
 use super::shape::Shape;
 use super::spelling::Spellings;
@@ -100,7 +100,7 @@ impl Rules {
             if rule.keys == 0 && scope.products().all(|text| scope.paths(text).is_ok()) {
                 continue;
             }
-            let prefix = if rule.task.is_some() { TASK } else { "" };
+            let prefix = prefix_of(rule);
             let shapes: Result<_> =
                 scope.products().map(|text| Shape::of_output(scope, text, prefix)).collect();
             rules.digested[id.index()].shapes = shapes?;

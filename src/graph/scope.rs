@@ -1,9 +1,12 @@
 //! Gives placeholders their values, for one job.
 
+use std::borrow::Cow;
+
 use compact_str::CompactString;
 use smallvec::{SmallVec, smallvec};
 
 use super::rules::{RuleId, Rules};
+use super::too_many;
 use crate::datafile::model::Origin;
 use crate::datafile::rule::{Condition, Name, Nodes, Rule, Text};
 use crate::text::problem::{Problem, Result};
@@ -184,13 +187,15 @@ impl<'a> Scope<'a> {
         for part in &template.parts {
             let items = match self.plain(part) {
                 Ok(plain) => {
-                    texts.iter_mut().for_each(|text| text.push_str(plain));
+                    for text in &mut texts {
+                        text.push_str(plain);
+                    }
                     continue;
                 }
                 Err(hole) => self.items(hole)?,
             };
             if texts.len().saturating_mul(items.len()) > super::MOST_JOBS {
-                return Err(super::too_many("this path"));
+                return Err(too_many("this path"));
             }
             texts = texts
                 .iter()
@@ -211,7 +216,7 @@ impl<'a> Scope<'a> {
                     "the path {path:?} holds a newline or a NUL"
                 ))));
             }
-            if let std::borrow::Cow::Owned(canonical) = self.rules.canonical(path) {
+            if let Cow::Owned(canonical) = self.rules.canonical(path) {
                 self.stay_inside(&text.template).map_err(at)?;
                 *path = canonical.into();
             }
@@ -221,7 +226,10 @@ impl<'a> Scope<'a> {
 
     /// Refuses a wildcard's or a cell's value that would lead out of the pattern's folder.
     pub(super) fn stay_inside(&self, template: &Template) -> Result<()> {
-        for hole in template.holes().filter(|_| template.lone_hole().is_none()) {
+        if template.lone_hole().is_some() {
+            return Ok(());
+        }
+        for hole in template.holes() {
             match &self.rule.names[hole.slot] {
                 Name::Argument(argument) => self.stay_inside(&argument.value.template)?,
                 Name::Wildcard(wildcard) | Name::Cell { wildcard, .. }

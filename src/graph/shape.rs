@@ -1,5 +1,6 @@
 //! A written path as a pattern, and the wildcard values that a path gives it.
 
+use std::slice;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
@@ -179,7 +180,7 @@ impl Shape {
         for wildcard in (0..scope.rule.keys).filter(|wildcard| is_fixed(*wildcard)) {
             let is_own = |hole: &&Hole| matches!(scope.rule.names[hole.slot], Name::Wildcard(w) | Name::Cell { wildcard: w, .. } if w == wildcard);
             // An error here shows again when the rule's jobs are listed.
-            let _ = scope.rules.scope(scope.id, &[]).bindings(&[wildcard], &mut |bound| {
+            let _ = scope.rules.scope(scope.id, &[]).bindings(&[wildcard], |bound| {
                 let texts: Result<Vec<_>> =
                     self.holes.iter().filter(is_own).map(|hole| bound.items(hole)).collect();
                 known.insert((wildcard, texts?.concat().join("\n")), bound.bound[wildcard].clone());
@@ -250,10 +251,13 @@ impl Draft {
 
     fn push(&mut self, alternatives: &[Piece]) {
         if let [only] = alternatives {
-            return self.choices.iter_mut().for_each(|pieces| pieces.push(only.clone()));
+            for pieces in &mut self.choices {
+                pieces.push(only.clone());
+            }
+            return;
         }
         let longer = |pieces: &Vec<Piece>, piece: &Piece| {
-            [pieces.as_slice(), std::slice::from_ref(piece)].concat()
+            [pieces.as_slice(), slice::from_ref(piece)].concat()
         };
         self.choices = self
             .choices

@@ -75,7 +75,9 @@ impl Rules {
         path::ancestors(absolute).find(|folder| {
             known.get(*folder).copied().unwrap_or_else(|| {
                 let is_it = Path::new(folder).canonicalize().is_ok_and(|real| real == *self.root);
-                is_it.then(|| self.disk.will_read(folder.as_ref()));
+                if is_it {
+                    self.disk.will_read(folder.as_ref());
+                }
                 *known.entry((*folder).into()).or_insert(is_it)
             })
         })

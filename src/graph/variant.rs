@@ -169,9 +169,9 @@ impl<'a> Scope<'a> {
             self.add_values(&text.template, &mut variant)
                 .map_err(|p| p.or_at(&text.place, "in this recipe"))?;
         }
-        run.iter()
-            .chain(&beside)
-            .for_each(|text| self.add_named_outputs(&text.template, &mut variant.named_outputs));
+        for text in run.iter().chain(&beside) {
+            self.add_named_outputs(&text.template, &mut variant.named_outputs);
+        }
         let beside =
             beside.iter().map(|text| Word { template: text.template.clone(), written: false });
         for word in script.iter().flat_map(|script| script.words().to_vec()).chain(beside) {
@@ -256,7 +256,9 @@ impl<'a> Scope<'a> {
     /// The words that differ from job to job. The scope needs its built-ins.
     pub fn open_words(&self, variant: &Variant) -> Result<Words> {
         let mut words = Words::default();
-        variant.open_words.iter().try_for_each(|word| self.add_word(word, &mut words))?;
+        for word in &variant.open_words {
+            self.add_word(word, &mut words)?;
+        }
         Ok(words)
     }
 

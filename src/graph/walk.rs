@@ -60,7 +60,9 @@ impl Graph<'_> {
                         Some(_) => !last && matches!(kind, Kind::Folder | Kind::LinkedFolder),
                         None => kind == Kind::Folder && (dotted || !name.starts_with('.')),
                     };
-                    next.extend(enters.then(|| child.clone()));
+                    if enters {
+                        next.push(child.clone());
+                    }
                 }
             }
             folders = next;
@@ -82,14 +84,15 @@ impl Graph<'_> {
             u128::from_be_bytes(bytes)
         };
         if files.len() > 64 {
-            let mut seen =
-                vec![
-                    0u64;
-                    if files.len() * 64 > self.paths.len() { self.paths.len() / 64 + 1 } else { 0 }
-                ];
+            let words =
+                if files.len() * 64 > self.paths.len() { self.paths.len() / 64 + 1 } else { 0 };
+            let mut seen = vec![0u64; words];
             files.retain(|file| match seen.get_mut(file.index() / 64) {
                 Some(word) => {
-                    std::mem::replace(word, *word | 1 << (file.0 % 64)) >> (file.0 % 64) & 1 == 0
+                    let bit = 1 << (file.0 % 64);
+                    let is_new = *word & bit == 0;
+                    *word |= bit;
+                    is_new
                 }
                 None => true,
             });

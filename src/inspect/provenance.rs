@@ -50,7 +50,7 @@ impl Planner<'_> {
         }
         let (mut jobs, mut fresh) = (Vec::new(), 0);
         while let Some(node) = open.pop_front() {
-            if graph.node(node).rule().is_some() {
+            if graph.is_job(node) {
                 if self.board.phase(node).is_done() && jobs.len() >= why.goals.len() {
                     if fresh >= most_fresh {
                         continue;

@@ -139,7 +139,7 @@ impl Planner<'_> {
     pub(super) fn jobs_before(&self, node: NodeId) -> Vec<NodeId> {
         let (mut jobs, mut open) = (Vec::new(), self.graph.deps(node).to_vec());
         while let Some(dep) = open.pop() {
-            if self.graph.node(dep).rule().is_some() {
+            if self.graph.is_job(dep) {
                 jobs.push(dep);
             } else {
                 open.extend(self.graph.deps(dep));
@@ -160,8 +160,7 @@ impl Planner<'_> {
             self.graph.sorted()
         };
         let (graph, outlook) = (&self.graph, self.outlook()?);
-        let jobs: Vec<_> =
-            order.iter().copied().filter(|node| graph.node(*node).rule().is_some()).collect();
+        let jobs: Vec<_> = order.iter().copied().filter(|node| graph.is_job(*node)).collect();
         let mut rules = self.rule_views(&order);
         let usual = rules
             .keys()

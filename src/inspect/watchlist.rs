@@ -112,12 +112,8 @@ impl Found {
         self.folders.extend(
             graph.searched_folders().filter(|folder| !path::is_url(folder)).map(String::from),
         );
-        let jobs: Vec<NodeId> = planner
-            .admitted
-            .iter()
-            .copied()
-            .filter(|node| graph.node(*node).rule().is_some())
-            .collect();
+        let jobs: Vec<NodeId> =
+            planner.admitted.iter().copied().filter(|node| graph.is_job(*node)).collect();
         // A job whose inputs have not been made has no implied ones yet.
         let implied = pool::map(&jobs, |job| {
             Some(planner.implied(*job, &*graph.scope(*job).variant().ok()?).ok()?.into_owned())

@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 use super::Runner;
 use super::action::{End, Found, Work, staged};
@@ -12,7 +11,7 @@ use super::cache::{self, Cache, Kind, Query};
 use super::entry::{Blob, Content, Entry, Packed};
 use crate::files::digest::Digest;
 use crate::files::disk::{Disk, Role, Seen};
-use crate::files::stamp::Status;
+use crate::files::stamp::date_back;
 use crate::files::{layout, moves, pool};
 use crate::text::problem::Result;
 use crate::text::units::show_size;
@@ -21,8 +20,6 @@ use crate::text::units::show_size;
 const AT_ONCE: usize = 8;
 /// Progress is shown once for this many bytes.
 const STEP: u64 = 1 << 20;
-/// More than any file system's tick.
-const TICK: Duration = Duration::from_secs(3);
 
 /// One job's download.
 struct Download<'a> {
@@ -137,8 +134,7 @@ impl Download<'_> {
 /// A download was hashed as it came. Dated back, any edit must change its stamp, so it need not
 /// be read again.
 fn vouch(file: &File, place: &str, digest: Digest) -> io::Result<Seen> {
-    file.set_modified(file.metadata()?.modified()? - TICK)?;
-    let stamp = Status::of_open(file)?.stamp;
+    let stamp = date_back(file)?;
     let (_, starts_as_script) = Digest::of_file(&File::open(place)?, stamp.size.min(2))?;
     Ok(Disk::vouch(digest, stamp, starts_as_script))
 }

@@ -9,7 +9,8 @@ use jiff::tz::TimeZone;
 use super::calendar::{Calendar, Slot, just_before};
 use crate::datafile;
 use crate::datafile::model::{CatchUp, Datafile, Schedule};
-use crate::files::{layout, moves};
+use crate::files::layout::SCHEDULES;
+use crate::files::moves;
 use crate::state::sessions::{Mark, SessionAttempt};
 use crate::state::{self, State};
 use crate::survey::request::Request;
@@ -21,12 +22,6 @@ const MOST_KILLS: usize = 3;
 pub struct Agenda {
     pub schedule: Schedule,
     pub(super) calendar: Calendar,
-}
-
-/// Holds `NAME.lock`, `NAME.paused` and `NAME.skipped`. They are files so that a scheduler sees
-/// them change without opening the state, and so that a pause outlasts a damaged one.
-pub(super) fn folder() -> String {
-    format!("{}/schedules", layout::HOME)
 }
 
 /// Whether a session time needs no further attempt. One that was cut short does.
@@ -71,7 +66,7 @@ impl Agenda {
     }
 
     fn file(&self, extension: &str) -> String {
-        format!("{}/{}.{extension}", folder(), self.name())
+        format!("{SCHEDULES}/{}.{extension}", self.name())
     }
 
     /// Replaces a file by a rename, which changes the folder's stamp.
@@ -80,7 +75,7 @@ impl Agenda {
         let draft = self.file(&std::process::id().to_string());
         moves::with_folders(&draft, |draft| fs::write(draft, text))
             .and_then(|()| fs::rename(&draft, self.file(extension)))
-            .context(|| format!("cannot write to {}", folder()))
+            .context(|| format!("cannot write to {SCHEDULES}"))
     }
 
     pub fn is_paused(&self) -> bool {
@@ -92,7 +87,7 @@ impl Agenda {
     }
 
     pub fn resume(&self) -> Result<()> {
-        moves::remove(self.file("paused")).context(|| format!("cannot write to {}", folder()))
+        moves::remove(self.file("paused")).context(|| format!("cannot write to {SCHEDULES}"))
     }
 
     /// No session time of this day or an earlier one will be run. It replaces an earlier skip.

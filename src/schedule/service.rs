@@ -12,9 +12,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::calendar::Slot;
-use super::{Agenda, agenda, children};
+use super::{Agenda, children};
 use crate::build::hooks::{self, Call, News};
 use crate::datafile::rule::HookEvent;
+use crate::files::layout::SCHEDULES;
 use crate::files::stamp::Status;
 use crate::state::{Access, State};
 use crate::survey::project::{Edges, Project};
@@ -66,7 +67,7 @@ pub fn serve(request: Request, stop: &AtomicBool) {
         Err(problem) => return log(&format!("The schedules cannot run: {problem}")),
     };
     let mut service = Service {
-        files: vec![request.file.clone(), agenda::folder()],
+        files: vec![request.file.clone(), SCHEDULES.into()],
         request,
         program,
         stamps: Vec::new(),
@@ -120,7 +121,7 @@ impl Service {
     fn look(&mut self) -> Result<()> {
         let project = Project::open(&self.request, Access::Read, &Edges::default())?;
         let file = &project.rules.file;
-        self.files = [&file.files[..], &file.params_files, &[agenda::folder()]].concat();
+        self.files = [&file.files[..], &file.params_files, &[SCHEDULES.into()]].concat();
         let agendas = Agenda::of(file);
         self.alert = self.prepare_alert(&project, &agendas)?;
         if agendas.is_empty() {

@@ -3,7 +3,7 @@
 use super::board::Phase;
 use super::planner::Planner;
 use crate::graph::goal::Goal;
-use crate::graph::node::{NodeId, Role};
+use crate::graph::node::NodeId;
 
 impl Planner<'_> {
     /// Marks the jobs of a goal as forced, if that was asked for.
@@ -17,9 +17,7 @@ impl Planner<'_> {
             .goals()
             .iter()
             .any(|(named, node)| *node == goal && matches!(named, Goal::Rule(_)));
-        let is_read = |job: NodeId| {
-            self.board.readers(job).any(|reader| !matches!(graph.node(reader).role, Role::Goal(_)))
-        };
+        let is_read = |job: NodeId| self.board.readers(job).any(|reader| !graph.is_goal(reader));
         let mut jobs: Vec<_> =
             graph.jobs_of_goal(goal).filter(|job| !(is_implicit && is_read(*job))).collect();
         while let Some(job) = jobs.pop() {

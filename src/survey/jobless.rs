@@ -14,7 +14,7 @@ const MOST_NOTICES: usize = 5;
 impl Planner<'_> {
     /// Nothing, if the build has any job.
     pub(crate) fn jobless_notices(&self) -> Vec<Event> {
-        if self.admitted.iter().any(|node| self.graph.node(*node).rule().is_some()) {
+        if self.admitted.iter().any(|node| self.graph.is_job(*node)) {
             return Vec::new();
         }
         let rules = &self.project.rules;

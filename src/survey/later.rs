@@ -29,7 +29,7 @@ impl Planner<'_> {
         let graph = &self.graph;
         let is_there = |file: &str| path::is_url(file) || moves::exists(file);
         let stays = good.session > self.session()
-            && graph.scope(job).rule.task.is_none()
+            && !graph.is_task(job)
             && !self.is_read(job)
             && graph.outputs(job).iter().any(|output| is_there(graph.paths.get(output.file)))
             && !self.is_same_partition(job, stale, good.result)?;

@@ -10,6 +10,7 @@ pub mod event;
 pub(crate) mod explain;
 mod forcing;
 mod globbed;
+mod goals;
 pub(crate) mod implied;
 pub(crate) mod jobless;
 pub(crate) mod judge;
@@ -25,6 +26,6 @@ pub(crate) mod record;
 pub mod request;
 pub(crate) mod seal;
 pub mod share;
-
 pub(crate) mod tally;
 pub(crate) mod temp;
+mod waves;

@@ -10,7 +10,7 @@ use maud::Markup;
 use super::reply::Refusal;
 use crate::build::beacon;
 use crate::files::pool::lock;
-use crate::graph::node::{NodeId, Origin, Role};
+use crate::graph::node::{NodeId, Origin};
 use crate::inspect::status::Detail;
 use crate::inspect::view::{JobView, Status};
 use crate::report::html::parts;
@@ -116,9 +116,7 @@ impl Snapshot {
         let surveyed = planner.survey();
         let graph = &planner.graph;
         // Any file can be a goal, so goals name nothing on the Datafile's behalf.
-        let readers = (0..graph.size() as u32)
-            .map(NodeId)
-            .filter(|node| !matches!(graph.node(*node).role, Role::Goal(_)));
+        let readers = (0..graph.size() as u32).map(NodeId).filter(|node| !graph.is_goal(*node));
         let files = readers.flat_map(|node| graph.edges(node)).filter_map(|edge| edge.link.file());
         self.sources = files
             .filter(|file| {

@@ -6,7 +6,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use crate::files::digest::Digest;
-use crate::files::stamp::Status;
+use crate::files::stamp::{Status, date_back};
 use crate::files::{layout, moves};
 use crate::state;
 use crate::text::path;
@@ -83,10 +83,7 @@ impl Copy {
     }
 
     fn place(&self, from: &str, digest: Digest, versioned: bool) -> io::Result<()> {
-        // Dated back, so that even an edit within the same tick of the clock shows.
-        let file = File::open(from)?;
-        file.set_modified(file.metadata()?.modified()? - std::time::Duration::from_secs(3))?;
-        let stamp = Status::of_open(&file)?.stamp;
+        let stamp = date_back(&File::open(from)?)?;
         moves::remove(&self.note)?;
         moves::rename(from, &self.file)?;
         fs::write(

@@ -15,7 +15,7 @@ use crate::text::path;
 
 /// An input as the build saw it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Mark {
+pub struct Expected {
     pub path: String,
     pub declared: bool,
     digest: Digest,
@@ -31,7 +31,7 @@ pub enum Match {
     Behind,
 }
 
-pub(super) fn mark(action: &Action) -> Vec<Mark> {
+pub(super) fn expected(action: &Action) -> Vec<Expected> {
     let declared = action.inputs.iter().map(|input| (input, true));
     let files: Vec<_> = declared
         .chain(action.implied.iter().map(|input| (input, false)))
@@ -39,7 +39,7 @@ pub(super) fn mark(action: &Action) -> Vec<Mark> {
         .collect();
     pool::map(&files, |((file, digest), declared)| {
         let (stamps, newest) = stamps(file);
-        Mark { path: file.clone(), declared: *declared, digest: *digest, stamps, newest }
+        Expected { path: file.clone(), declared: *declared, digest: *digest, stamps, newest }
     })
 }
 
@@ -61,7 +61,7 @@ fn stamps(file: &str) -> (Digest, i64) {
     (hasher.finalize().into(), newest)
 }
 
-impl Mark {
+impl Expected {
     pub fn compare(&self, disk: &Disk) -> Match {
         let (stamps, newest) = stamps(&self.path);
         let has_digest = || matches!(disk.look(&self.path, Role::Input), Ok(Some(seen)) if seen.digest == self.digest);

@@ -81,11 +81,11 @@ impl Runner {
         self.step(work, |runner, work| {
             id.create()?;
             // Taken before the digests are checked, so that they vouch for those digests.
-            let marks = inputs::mark(&work.action);
+            let expected = inputs::expected(&work.action);
             work.action.check_first = true;
             runner.prepare(work)?;
             if work.end.is_none() {
-                Ticket::write(id, work, judged, marks, secrets)?;
+                Ticket::write(id, work, judged, expected, secrets)?;
                 runner.journal.note(work.action.seq, Entry::End)?;
             }
             Ok(())

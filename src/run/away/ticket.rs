@@ -16,9 +16,10 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::Judged;
-use super::inputs::Mark;
+use super::inputs::Expected;
 use crate::files::digest::Digest;
 use crate::files::disk::Seen;
+use crate::files::layout::{REPORTS, TICKETS};
 use crate::files::{layout, moves};
 use crate::run::action::{Action, Work};
 use crate::run::journal::Aside;
@@ -27,10 +28,6 @@ use crate::run::{recover, retire};
 use crate::state::record::Digests;
 use crate::text::mask::{self, SecretNames};
 use crate::text::problem::{Context, Result};
-
-const JOBS: &str = ".datamake/cluster/jobs";
-/// One folder for all, so that one listing tells which jobs have ended.
-const REPORTS: &str = ".datamake/cluster/reports";
 
 /// The job's tag, the run and the attempt's number in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,7 +40,7 @@ pub struct Ticket {
     pub attempt: u32,
     /// When it was handed over.
     pub at: i64,
-    pub marks: Vec<Mark>,
+    pub expected: Vec<Expected>,
     pub secrets: SecretNames,
     fingerprint: Digest,
     implied: Digests,
@@ -61,7 +58,7 @@ fn names(folder: &str) -> impl Iterator<Item = String> + use<> {
 }
 
 pub fn all() -> impl Iterator<Item = TicketId> {
-    names(JOBS).map(TicketId)
+    names(TICKETS).map(TicketId)
 }
 
 pub fn reported() -> impl Iterator<Item = TicketId> {
@@ -85,7 +82,7 @@ impl TicketId {
     }
 
     pub fn file(&self, name: &str) -> String {
-        format!("{JOBS}/{}/{name}", self.0)
+        format!("{TICKETS}/{}/{name}", self.0)
     }
 
     pub(super) fn report_file(&self) -> String {
@@ -94,7 +91,7 @@ impl TicketId {
 
     pub(super) fn create(&self) -> Result<()> {
         let made = fs::create_dir_all(REPORTS).and_then(|()| fs::create_dir_all(self.file("")));
-        made.context(|| format!("cannot write in {JOBS}"))
+        made.context(|| format!("cannot write in {TICKETS}"))
     }
 
     /// True for the one node that may run it.
@@ -196,7 +193,7 @@ impl Ticket {
         id: &TicketId,
         work: &Work,
         Judged { fingerprint, implied, attempt }: Judged,
-        marks: Vec<Mark>,
+        expected: Vec<Expected>,
         secrets: &SecretNames,
     ) -> Result<()> {
         let launch = Launch { log: work.action.launch.log.clone(), ..Launch::default() };
@@ -210,7 +207,7 @@ impl Ticket {
             },
             attempt,
             at: work.started,
-            marks,
+            expected,
             secrets: secrets.clone(),
             fingerprint,
             implied,
@@ -227,7 +224,7 @@ impl Ticket {
             fs::write(id.file("launch"), sealed)?;
             fs::write(id.file("ticket"), serde_json::to_vec(&ticket)?)
         };
-        write().context(|| format!("cannot write in {JOBS}"))
+        write().context(|| format!("cannot write in {TICKETS}"))
     }
 
     pub fn read(id: &TicketId) -> Result<Self> {

@@ -50,10 +50,6 @@ fn pin(name: &str) -> Option<&str> {
     name.rsplit_once('@').map(|(_, digest)| digest).filter(|digest| digest.starts_with("sha256:"))
 }
 
-fn own_file(name: &str, extension: &str) -> String {
-    format!("{}/images/{}.{extension}", layout::HOME, layout::tag(name))
-}
-
 fn file_digest(disk: &Disk, file: &str) -> Result<Option<String>> {
     Ok(disk.look(&path::normalize(file), Role::Input)?.map(|seen| seen.digest.hex()))
 }
@@ -101,7 +97,7 @@ impl Images {
         }
         self.with(name, disk, |known| match known.last.replace(digest.into()) {
             Some(last) if last == digest => Ok(()),
-            _ => moves::with_folders(own_file(name, "digest"), |file| fs::write(file, digest))
+            _ => moves::with_folders(layout::image(name, "digest"), |file| fs::write(file, digest))
                 .context(|| format!("cannot note the digest of {name}")),
         })
     }
@@ -109,7 +105,7 @@ impl Images {
     fn with<T>(&self, name: &str, disk: &Disk, act: impl FnOnce(&mut Known) -> T) -> T {
         act(lock(&self.0).entry(name.into()).or_insert_with(|| Known {
             here: find(name, disk).map_err(|problem| problem.with_advice()),
-            last: fs::read_to_string(own_file(name, "digest")).ok(),
+            last: fs::read_to_string(layout::image(name, "digest")).ok(),
         }))
     }
 }
@@ -125,7 +121,7 @@ fn find(name: &str, disk: &Disk) -> Result<Option<Image>> {
     }
     let engine = Engine::choose(false)?;
     let (reference, digest) = if engine.kind == Kind::Apptainer {
-        let file = own_file(name, "sif");
+        let file = layout::image(name, "sif");
         let digest = match pin(name) {
             Some(digest) => moves::exists(&file).then(|| digest.to_owned()),
             None => file_digest(disk, &file)?,
@@ -157,10 +153,10 @@ fn pull(name: &str) -> Result<()> {
         return engine.ask(&["pull", "--quiet", plain(name)]).map(drop);
     }
     let source = if name.contains("://") { name.to_owned() } else { format!("docker://{name}") };
-    let part = own_file(name, &format!("{}.part", std::process::id()));
+    let part = layout::image(name, &format!("{}.part", std::process::id()));
     let doing = || format!("cannot write {part}");
     fs::create_dir_all(path::split(&part).0).context(doing)?;
     let pulled = engine.ask(&["--silent", "pull", "--force", &part, &source]);
-    let kept = pulled.and_then(|_| fs::rename(&part, own_file(name, "sif")).context(doing));
+    let kept = pulled.and_then(|_| fs::rename(&part, layout::image(name, "sif")).context(doing));
     kept.inspect_err(|_| drop(moves::remove(&part)))
 }

@@ -120,8 +120,7 @@ impl Planner<'_> {
             members: listed(&target.members),
             ..Good::default()
         };
-        (self.graph.scope(job).rule.task.is_none() && target.beside.keys().all(is_beside))
-            .then_some(good)
+        (!self.graph.is_task(job) && target.beside.keys().all(is_beside)).then_some(good)
     }
 
     /// Makes those results this checkout's own. Their outputs then go to the store when they are

@@ -112,7 +112,7 @@ impl Planner<'_> {
                 }
             }
         }
-        Ok(graph.scope(job).rule.task.is_none())
+        Ok(!graph.is_task(job))
     }
 
     /// What to ask the cache for a stale job, if a result from there may stand in for a run.

@@ -85,9 +85,7 @@ impl Planner<'_> {
     pub(crate) fn targets(&self) -> (Vec<crate::graph::node::NodeId>, Vec<String>) {
         let graph = &self.graph;
         let wanted = self.board.all(|phase| phase != Phase::Unwanted);
-        let targets = wanted.filter(|node| {
-            graph.node(*node).rule().is_some() && graph.scope(*node).rule.task.is_none()
-        });
+        let targets = wanted.filter(|node| graph.is_job(*node) && !graph.is_task(*node));
         let (fresh, stale): (Vec<_>, Vec<_>) =
             targets.partition(|job| self.board.phase(*job).is_done());
         (fresh, stale.into_iter().map(|job| graph.name(job).into()).collect())

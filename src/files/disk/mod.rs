@@ -1,20 +1,19 @@
 //! Digests of files. This is the only place that decides whether one can be reused.
 
-use std::fs::File;
-use std::io::{self, ErrorKind};
+mod hash;
+mod settle;
+
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use foldhash::HashMap;
-use rayon::slice::ParallelSliceMut;
-use rustix::fs::{FileType, Mode, OFlags};
+use rustix::fs::FileType;
 
 use super::digest::Digest;
 use super::folder;
 use super::mark::Mark;
-use super::pool::{self, lock};
 use super::remote::Remote;
 use super::stamp::{Clock, Stamp, Status};
 use super::witness::Witness;
@@ -192,12 +191,12 @@ impl Disk {
     pub fn look_as(&self, file: &Path, name: &str, role: Role) -> Result<Option<Seen>> {
         let doing = || format!("cannot read {name}");
         let Some(status) = self.status(file, role == Role::Input).context(doing)? else {
-            return match role == Role::Input && file.is_symlink() {
-                true => {
-                    Err(Problem::new(format!("{name} is a link to a file that does not exist")))
-                }
-                false => Ok(None),
-            };
+            if role == Role::Input && file.is_symlink() {
+                return Err(Problem::new(format!(
+                    "{name} is a link to a file that does not exist"
+                )));
+            }
+            return Ok(None);
         };
         let stamp = status.stamp;
         let special = match stamp.kind() {
@@ -215,22 +214,6 @@ impl Disk {
         Err(Problem::new(format!("{name} is {special}, not a regular file or a folder")))
     }
 
-    /// Notes that datamake itself renamed what it had looked at, which calls for no rehash.
-    pub fn renamed(&self, name: &str, seen: &Seen) {
-        if seen.stamp.kind() != FileType::RegularFile {
-            return;
-        }
-        let now = seen
-            .settled
-            .then(|| Status::of(name, false).ok()?)
-            .flatten()
-            .map(|status| status.stamp);
-        let known = now
-            .filter(|now| now.same_content(&seen.stamp))
-            .map(|stamp| Seen { stamp, ..*seen }.known());
-        lock(&self.learned).insert(name.into(), known);
-    }
-
     /// Vouches for a file whose digest was taken elsewhere and whose stamp has not changed since.
     pub fn vouch(digest: Digest, stamp: Stamp, starts_as_script: bool) -> Seen {
         Seen {
@@ -243,96 +226,4 @@ impl Disk {
             ..Seen::default()
         }
     }
-
-    /// Hashes again what had not settled, so that the next build reads none of it.
-    pub fn settle(&self) {
-        let names: Vec<_> = lock(&self.learned)
-            .iter()
-            .filter(|(_, known)| known.is_none())
-            .map(|(name, _)| name.clone())
-            .collect();
-        let statuses = pool::map(&names, |name| Status::of(&**name, true).ok().flatten());
-        if let Some(newest) = statuses.iter().flatten().max_by_key(|status| status.stamp.ctime) {
-            self.clock.wait(newest, Duration::from_millis(12));
-        }
-        let ripe = |status: &Status| {
-            status.stamp.kind() == FileType::RegularFile && self.clock.settled(status)
-        };
-        let ripe: Vec<_> =
-            names.iter().zip(statuses).filter_map(|(n, s)| Some((n, s.filter(ripe)?))).collect();
-        // A file that cannot be read now is the next build's to report.
-        pool::map(&ripe, |(name, status)| {
-            self.file(Path::new(&***name), name, status.stamp).is_ok()
-        });
-    }
-
-    /// Whether every file that this process has hashed can be recalled without a read.
-    pub fn is_settled(&self) -> bool {
-        lock(&self.learned).values().all(Option::is_some)
-    }
-
-    /// Takes over what another host has learned. Each digest holds only while its stamp does.
-    pub fn learn(&self, learned: impl Iterator<Item = (Box<str>, Known)>) {
-        lock(&self.learned).extend(learned.map(|(name, known)| (name, Some(known))));
-    }
-
-    /// How many files it has hashed and not handed over.
-    pub fn learned(&self) -> usize {
-        lock(&self.learned).len()
-    }
-
-    /// Hands over the digests that are worth remembering, sorted by path.
-    pub fn take_learned(&self) -> Vec<(Box<str>, Known)> {
-        let mut learned = lock(&self.learned);
-        let taken = learned.extract_if(|_, known| known.is_some());
-        let mut settled: Vec<_> = taken.filter_map(|(name, known)| Some((name, known?))).collect();
-        learned.shrink_to_fit();
-        drop(learned);
-        settled.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        settled
-    }
-
-    fn file(&self, file: &Path, name: &str, stamp: Stamp) -> io::Result<Seen> {
-        let learned = || {
-            let known = lock(&self.learned).get(name).copied()??;
-            known.strip_prefix(&stamp.to_bytes())?.try_into().ok()
-        };
-        if let Some([digest @ .., starts_as_script]) =
-            self.memory.recall(name, &stamp).or_else(learned)
-        {
-            return Ok(Self::vouch(Digest(digest), stamp, starts_as_script == 1));
-        }
-        let seen = self.hash(file)?;
-        lock(&self.learned).insert(name.into(), seen.settled.then(|| seen.known()));
-        Ok(seen)
-    }
-
-    fn hash(&self, file: &Path) -> io::Result<Seen> {
-        let file = open_to_hash(file)?;
-        for _ in 0..3 {
-            let status = Status::of_open(&file)?;
-            let stamp = status.stamp;
-            // Waiting for the clock is cheaper than reading a large file twice.
-            let settled = self.clock.wait(&status, Duration::from_millis(stamp.size >> 20));
-            match Digest::of_file(&file, stamp.size) {
-                Err(error) if error.kind() == ErrorKind::UnexpectedEof => {}
-                hashed => {
-                    let (digest, starts_as_script) = hashed?;
-                    return Ok(Seen { settled, ..Self::vouch(digest, stamp, starts_as_script) });
-                }
-            }
-        }
-        Err(io::Error::other("it keeps getting shorter while it is read"))
-    }
-}
-
-fn open_to_hash(file: &Path) -> io::Result<File> {
-    // Not blocking, in case a FIFO has taken the file's place.
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
-    // Updating the access time costs as much as hashing a small file. Only its owner may skip that.
-    #[cfg(target_os = "linux")]
-    if let Ok(file) = rustix::fs::open(file, flags | OFlags::NOATIME, Mode::empty()) {
-        return Ok(file.into());
-    }
-    Ok(rustix::fs::open(file, flags, Mode::empty())?.into())
 }
