@@ -10,6 +10,7 @@ use crate::run::action::Work;
 use crate::run::retire;
 use crate::state;
 use crate::state::history::Attempt;
+use crate::state::outcome::Outcome;
 use crate::survey::board::Phase;
 use crate::survey::event::{Event, Failure};
 use crate::text::problem::{Context, Problem, Result};
@@ -41,7 +42,7 @@ impl Driver<'_, '_> {
         cause: &str,
         may_retry: bool,
     ) -> Result<()> {
-        self.note_attempt(job, &flight, work, "failed", Some(cause))?;
+        self.note_attempt(job, &flight, work, Outcome::Failed, Some(cause))?;
         let Flight { stale, made, .. } = flight;
         let mut head = stale.head;
         let is_task = self.planner.graph.is_task(job);
@@ -111,7 +112,7 @@ impl Driver<'_, '_> {
         let failure = Failure { tail, ..self.failure(job, command, cause) };
         self.seq += 1;
         let Failure { job: name, rule, attempt, cause, .. } = failure.clone();
-        let (run, seq, started, outcome) = (self.seat.run, self.seq, state::now(), "failed".into());
+        let (run, seq, started, outcome) = (self.seat.run, self.seq, state::now(), Outcome::Failed);
         let attempt = Attempt {
             run,
             seq,

@@ -10,6 +10,7 @@ use crate::graph::node::{Link, NodeId};
 use crate::plan::fingerprint::Fingerprint;
 use crate::run::action::{End, Work};
 use crate::state::history::Attempt;
+use crate::state::outcome::Outcome;
 use crate::state::record::{Fact, Good, Head};
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
@@ -99,7 +100,7 @@ impl Driver<'_, '_> {
                 self.fail(job, flight, &work, &cause, true)
             }
             End::Stopped => {
-                self.note_attempt(job, &flight, &work, "stopped", None)?;
+                self.note_attempt(job, &flight, &work, Outcome::Stopped, None)?;
                 let key = self.planner.graph.key(job);
                 let head = Head {
                     attempt: flight.stale.head.attempt,
@@ -138,7 +139,7 @@ impl Driver<'_, '_> {
                     );
                 }
                 if work.exit.is_some() {
-                    self.note_attempt(job, &flight, &work, "discarded", Some(&cause))?;
+                    self.note_attempt(job, &flight, &work, Outcome::Discarded, Some(&cause))?;
                     self.emit(Event::Notice {
                         text: format!(
                             "{}: {cause}, so it runs again",
@@ -205,7 +206,13 @@ impl Driver<'_, '_> {
         unsteady: &[String],
     ) -> Result<()> {
         let ran = flight.restoring.is_none();
-        self.note_attempt(job, &flight, &work, if ran { "built" } else { "restored" }, None)?;
+        self.note_attempt(
+            job,
+            &flight,
+            &work,
+            if ran { Outcome::Built } else { Outcome::Restored },
+            None,
+        )?;
         let Flight { stale, mut made, restoring, .. } = flight;
         let (name, rule) = (
             self.planner.graph.name(job).to_owned(),
@@ -308,7 +315,7 @@ impl Driver<'_, '_> {
         job: NodeId,
         flight: &Flight,
         work: &Work,
-        outcome: &str,
+        outcome: Outcome,
         cause: Option<&str>,
     ) -> Result<()> {
         let (graph, exit, seq) = (&self.planner.graph, work.exit.as_ref(), work.action.seq);
@@ -324,7 +331,7 @@ impl Driver<'_, '_> {
             millis: work.millis,
             cpu_millis: exit.map_or(0, |exit| exit.cpu.as_millis() as u64),
             memory: exit.map_or(0, |exit| exit.peak_memory),
-            outcome: outcome.into(),
+            outcome,
             reason: flight.reason.clone(),
             cause: cause.map(|cause| self.planner.project.masked(cause)),
             log: exit.filter(|exit| exit.logged).map(|_| work.action.launch.log.clone()),

@@ -6,6 +6,7 @@
 use super::driver::{Driver, Flight};
 use crate::graph::node::NodeId;
 use crate::run::action::Work;
+use crate::state::outcome::Outcome;
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
 use crate::survey::implied::owner;
@@ -41,7 +42,7 @@ impl Driver<'_, '_> {
         input: &str,
     ) -> Result<()> {
         self.tries.entry(job).or_default().doubted = true;
-        self.note_attempt(job, flight, work, "discarded", Some(&doubt(input)))?;
+        self.note_attempt(job, flight, work, Outcome::Discarded, Some(&doubt(input)))?;
         self.planner.board.set(job, Phase::Pending);
         let text = format!("{}: {}, so it runs again", self.planner.graph.name(job), doubt(input));
         self.emit(Event::Notice { text })

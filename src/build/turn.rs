@@ -14,6 +14,7 @@ use crate::state::State;
 use crate::state::claim::Claim;
 use crate::state::history::Attempt;
 use crate::state::live::{self, Build, Gate};
+use crate::state::outcome::Outcome;
 use crate::survey::board::Phase;
 use crate::survey::event::{Event, Observer};
 use crate::survey::planner::Planner;
@@ -83,7 +84,7 @@ fn note_killed(state: &State, run: i64) -> Result<()> {
                 job,
                 started: at,
                 log,
-                outcome: "stopped".into(),
+                outcome: Outcome::Stopped,
                 ..Attempt::default()
             })?;
         }

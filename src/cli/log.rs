@@ -11,6 +11,7 @@ use crate::files::moves;
 use crate::graph::shown;
 use crate::history::logs::{self, Excerpt};
 use crate::history::runs::{self, AttemptView};
+use crate::state::outcome::Outcome;
 use crate::state::{Access, State, live};
 use crate::text::mask::printable;
 use crate::text::problem::{Problem, Result};
@@ -77,7 +78,7 @@ pub fn run(args: &Args) -> Result<Exit> {
                 writeln!(out, "==> {job}: {} in run {run} <==", attempt.outcome)?;
             }
             if logs::copy(attempt, 0, out)? == 0 && attempts.len() == 1 {
-                let is_trimmed = attempt.outcome != "running"
+                let is_trimmed = attempt.outcome != Outcome::Running
                     && attempt.log.as_ref().is_some_and(|log| !moves::exists(log));
                 output::say(&if is_trimmed {
                     format!("The log of {job} in run {run} is no longer kept.")

@@ -13,6 +13,7 @@ use crate::graph::{Graph, TASK, shown};
 use crate::run::away::ticket::{self, Ticket, TicketId};
 use crate::run::journal::{self, Entry};
 use crate::state::history::Attempt;
+use crate::state::outcome::Outcome;
 use crate::state::{self, State, live};
 use crate::survey::event::Event;
 use crate::survey::project::Project;
@@ -81,7 +82,7 @@ pub fn open_attempts(run: i64) -> Vec<AttemptView> {
             job: shown(&job).into(),
             started: at,
             millis: if is_running { (state::now() - at).max(0) as u64 } else { 0 },
-            outcome: if is_running { "running" } else { "stopped" }.into(),
+            outcome: if is_running { Outcome::Running } else { Outcome::Stopped },
             log: Some(log).filter(|log| !log.is_empty()),
             ..Attempt::default()
         }))
@@ -99,7 +100,7 @@ fn on_cluster(id: TicketId) -> Option<AttemptView> {
         attempt,
         started: at,
         millis: (state::now() - at).max(0) as u64,
-        outcome: "running".into(),
+        outcome: Outcome::Running,
         reason: format!("Slurm job {}", id.state()),
         log: Some(action.launch.log),
         ..Attempt::default()
@@ -127,7 +128,7 @@ pub fn attempts(
         (None, Some((run, seq))) => Vec::from_iter(state.attempt(run, seq)?),
         (None, None) => Vec::new(),
     };
-    let ran = stored.into_iter().filter(|attempt| attempt.outcome != "restored");
+    let ran = stored.into_iter().filter(|attempt| attempt.outcome != Outcome::Restored);
     let mut all: Vec<AttemptView> = ran.map(AttemptView::from).collect();
     let is_wanted =
         |open: &&AttemptView| open.job == shown(key) && run.is_none_or(|run| run == open.run);
@@ -190,8 +191,10 @@ pub fn follow(state: &State, key: &str, out: &mut dyn Write) -> io::Result<()> {
             }
         }
         let is_over = match all.last() {
-            Some(last) if last.outcome == "failed" => has_given_up(state, last).map_err(problem)?,
-            last => last.is_some_and(|last| last.outcome == "built"),
+            Some(last) if last.outcome == Outcome::Failed => {
+                has_given_up(state, last).map_err(problem)?
+            }
+            last => last.is_some_and(|last| last.outcome == Outcome::Built),
         };
         if is_over || !is_running {
             return Ok(());

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::logs;
 use crate::state::history::{Attempt, Run};
 use crate::state::live::Build;
+use crate::state::outcome::Outcome;
 use crate::state::{self, State};
 use crate::survey::event::{Event, Summary, Tally};
 use crate::survey::request::Request;
@@ -72,8 +73,7 @@ pub struct AttemptView {
     pub cpu_seconds: f64,
     /// Peak resident bytes.
     pub memory: u64,
-    /// `running`, `built`, `restored`, `failed`, `stopped` or `discarded`.
-    pub outcome: String,
+    pub outcome: Outcome,
     /// Why it ran.
     pub reason: String,
     /// Why it failed.
@@ -198,8 +198,8 @@ pub fn view(state: &State, run: &Run) -> Result<RunView> {
             .fold([0; 3], |[a, b, c], rule| [a + rule.built, b + rule.restored, c + rule.failed]),
         None => {
             let outcomes = state.outcomes(run.id)?;
-            ["built", "restored", "failed"].map(|wanted| {
-                outcomes.iter().find(|(outcome, _)| outcome == wanted).map_or(0, |(_, n)| *n)
+            [Outcome::Built, Outcome::Restored, Outcome::Failed].map(|wanted| {
+                outcomes.iter().find(|(outcome, _)| *outcome == wanted).map_or(0, |(_, n)| *n)
             })
         }
     };

@@ -132,7 +132,7 @@ fn attempts(detail: &RunDetail) -> String {
         table.row([
             (&attempt.job).into(),
             unless_zero(if has_retries { attempt.attempt as usize } else { 0 }).into(),
-            outcome(&attempt.outcome),
+            outcome(attempt.outcome.word()),
             format!("+{}", seconds(between(detail.run.started, attempt.started))).into(),
             time(attempt.seconds).into(),
             time(attempt.cpu_seconds).into(),

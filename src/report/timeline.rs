@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::state::State;
 use crate::state::browse::Span;
+use crate::state::outcome::Outcome;
 use crate::text::problem::Result;
 
 /// With more attempts than this, a lane is a rule.
@@ -40,7 +41,7 @@ pub struct Bar {
     /// In milliseconds from the run's start.
     pub from: i64,
     pub to: i64,
-    pub outcome: String,
+    pub outcome: Outcome,
     pub attempts: usize,
 }
 
@@ -59,7 +60,7 @@ struct Drawing {
 }
 
 impl Drawing {
-    fn add(&mut self, lane: &str, outcome: &str, started: i64, millis: i64) {
+    fn add(&mut self, lane: &str, outcome: Outcome, started: i64, millis: i64) {
         let Timeline { lanes, attempts, millis: length, .. } = &mut self.timeline;
         let from = (started - self.began).max(0);
         let to = from + millis.max(0);
@@ -75,7 +76,7 @@ impl Drawing {
                 (bar.from, bar.to) = (bar.from.min(from), bar.to.max(to));
                 bar.attempts += 1;
             }
-            _ => bars.push(Bar { from, to, outcome: outcome.into(), attempts: 1 }),
+            _ => bars.push(Bar { from, to, outcome, attempts: 1 }),
         }
     }
 }
@@ -90,7 +91,7 @@ impl Timeline {
             Drawing { timeline: Self::default(), places: HashMap::default(), began, gap };
         if by_job {
             for a in &first {
-                drawing.add(&a.job, &a.outcome, a.started, a.millis as i64);
+                drawing.add(&a.job, a.outcome, a.started, a.millis as i64);
             }
         } else {
             state.each_span(run, |Span { rule, outcome, started, millis }| {
@@ -98,7 +99,12 @@ impl Timeline {
             })?;
         }
         for Open { job, rule, started } in open {
-            drawing.add(if by_job { job } else { rule }, "running", *started, until - started);
+            drawing.add(
+                if by_job { job } else { rule },
+                Outcome::Running,
+                *started,
+                until - started,
+            );
         }
         let mut timeline = drawing.timeline;
         timeline.more = timeline.lanes.len().saturating_sub(MOST_LANES);
@@ -109,18 +115,23 @@ impl Timeline {
 
 #[cfg(test)]
 mod tests {
-    use super::{Drawing, Timeline};
+    use super::{Drawing, Outcome, Timeline};
 
     #[test]
     fn close_attempts_share_a_bar_and_failures_keep_their_own() {
         let (timeline, places) = (Timeline::default(), Default::default());
         let mut drawing = Drawing { timeline, places, began: 1000, gap: 5 };
-        for (outcome, started) in [("built", 0), ("failed", 4), ("built", 12), ("built", 90)] {
+        for (outcome, started) in
+            [(Outcome::Built, 0), (Outcome::Failed, 4), (Outcome::Built, 12), (Outcome::Built, 90)]
+        {
             drawing.add("rule", outcome, 1000 + started, 10);
         }
         let bars = &drawing.timeline.lanes[0].bars;
-        let bars: Vec<_> = bars.iter().map(|b| (&*b.outcome, b.from, b.to, b.attempts)).collect();
-        assert_eq!(bars, [("built", 0, 22, 2), ("failed", 4, 14, 1), ("built", 90, 100, 1)]);
+        let bars: Vec<_> = bars.iter().map(|b| (b.outcome, b.from, b.to, b.attempts)).collect();
+        assert_eq!(
+            bars,
+            [(Outcome::Built, 0, 22, 2), (Outcome::Failed, 4, 14, 1), (Outcome::Built, 90, 100, 1)]
+        );
         assert_eq!((drawing.timeline.millis, drawing.timeline.attempts), (100, 4));
     }
 }

@@ -2,12 +2,13 @@
 
 use super::State;
 use super::history::{Attempt, RuleStats, attempt, rule_stats};
+use super::outcome::Outcome;
 use crate::text::problem::Result;
 
 /// An attempt's place in time, borrowed from its row.
 pub struct Span<'a> {
     pub rule: &'a str,
-    pub outcome: &'a str,
+    pub outcome: Outcome,
     pub started: i64,
     pub millis: i64,
 }
@@ -17,7 +18,7 @@ impl State {
     pub fn each_span(&self, run: i64, mut each: impl FnMut(Span)) -> Result<()> {
         let sql = "SELECT rule, outcome, started, millis FROM attempts WHERE run = ? ORDER BY seq";
         let visited = self.rows(sql, [run], |row| {
-            let (rule, outcome) = (row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?);
+            let (rule, outcome) = (row.get_ref(0)?.as_str()?, row.get(1)?);
             each(Span { rule, outcome, started: row.get(2)?, millis: row.get(3)? });
             Ok(())
         });

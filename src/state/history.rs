@@ -3,6 +3,7 @@
 use rusqlite::Row;
 use serde::Serialize;
 
+use super::outcome::Outcome;
 use super::{State, now};
 use crate::text::problem::Result;
 
@@ -41,8 +42,7 @@ pub struct Attempt {
     pub cpu_millis: u64,
     /// Peak resident bytes.
     pub memory: u64,
-    /// `built`, `restored`, `failed`, `stopped`, or `discarded` when an input changed under it.
-    pub outcome: String,
+    pub outcome: Outcome,
     /// Why it ran.
     pub reason: String,
     /// Why it failed.

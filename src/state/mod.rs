@@ -7,6 +7,7 @@ pub mod history;
 pub mod live;
 mod manifest;
 mod open;
+pub mod outcome;
 mod overview;
 mod placed;
 pub mod record;

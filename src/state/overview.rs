@@ -3,11 +3,12 @@
 use super::State;
 use super::claim::Claim;
 use super::live::{self, Build};
+use super::outcome::Outcome;
 use crate::text::problem::Result;
 
 impl State {
     /// How many of a run's jobs had each outcome in their last attempt.
-    pub fn outcomes(&self, run: i64) -> Result<Vec<(String, usize)>> {
+    pub fn outcomes(&self, run: i64) -> Result<Vec<(Outcome, usize)>> {
         let sql = "SELECT outcome, count(*) FROM
                    (SELECT outcome, max(seq) FROM attempts WHERE run = ? GROUP BY job) GROUP BY 1";
         self.rows(sql, [run], |row| Ok((row.get(0)?, row.get::<_, i64>(1)? as usize)))

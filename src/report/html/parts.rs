@@ -128,7 +128,7 @@ pub fn graph(status: &Status) -> Markup {
     let width = svg.split("width=\"").nth(1).and_then(|rest| rest.split('"').next()?.parse().ok());
     html! {
         div.scroll.drawing.broad[width > Some(NARROW_GRAPH)] tabindex="0" role="img"
-            aria-label="The steps and how they connect" {
+            aria-label="The rules and how they connect" {
             (PreEscaped(svg))
         }
     }

@@ -1,9 +1,10 @@
-//! The parts that tell of one run: its sentence, steps, failures and timeline.
+//! The parts that tell of one run: its sentence, rules, failures and timeline.
 
 use maud::{Markup, html};
 
 use super::parts::{self, card, counted, table, tone, verbatim};
 use crate::report::timeline::{Bar, Timeline};
+use crate::state::outcome::Outcome;
 use crate::survey::event::{Failure, Tally};
 use crate::text::mask::printable;
 use crate::text::words::{self, count, tally};
@@ -64,7 +65,7 @@ pub fn sentence(ending: &str, seconds: f64, rules: &[Tally], failures: &[Failure
     }
 }
 
-pub fn steps(rules: &[Tally]) -> Markup {
+pub fn rule_table(rules: &[Tally]) -> Markup {
     let rows = html! {
         @for rule in rules {
             tr {
@@ -74,7 +75,7 @@ pub fn steps(rules: &[Tally]) -> Markup {
             }
         }
     };
-    card("Steps", &table(&["Step and parameters", "Jobs", "#Time"], &rows))
+    card("Rules", &table(&["Rule and parameters", "Jobs", "#Time"], &rows))
 }
 
 /// `extra` adds what a page can offer for a failure.
@@ -86,7 +87,7 @@ pub fn failures(failures: &[Failure], all: usize, extra: impl Fn(&Failure) -> Ma
                 summary { code { (printable(&failure.job)) } " " (printable(&failure.cause)) }
                 p.note {
                     "Attempt " (failure.attempt) ", after " (words::seconds(failure.seconds))
-                    ". The step is at " (failure.file) ":" (failure.line) "."
+                    ". The rule is at " (failure.file) ":" (failure.line) "."
                 }
                 @if !failure.command.is_empty() { h3 { "Command" } (verbatim(&failure.command)) }
                 @if !failure.tail.is_empty() {
@@ -107,9 +108,9 @@ pub fn timeline(timeline: &Timeline) -> Markup {
         let width = ((bar.to - bar.from) as f64 / length * 100.0).max(0.5);
         let left = (bar.from as f64 / length * 100.0).min(100.0 - width);
         // A failure stands out by its height as well as its colour.
-        let (top, height) = if bar.outcome == "failed" { (0, 20) } else { (4, 12) };
+        let (top, height) = if bar.outcome == Outcome::Failed { (0, 20) } else { (4, 12) };
         html! {
-            rect class=(tone(&bar.outcome)) x={ (format!("{left:.2}%")) } y=(top) rx="2"
+            rect class=(tone(bar.outcome.word())) x={ (format!("{left:.2}%")) } y=(top) rx="2"
                 width={ (format!("{width:.2}%")) } height=(height) {
                 title { (bar.attempts) " " (bar.outcome) ", " (time((bar.to - bar.from) as f64)) }
             }
@@ -118,17 +119,17 @@ pub fn timeline(timeline: &Timeline) -> Markup {
     let body = html! {
         div.timeline {
             @for lane in &timeline.lanes {
-                @let failed = lane.bars.iter().find(|bar| bar.outcome == "failed");
-                @let outcome = failed.or(lane.bars.last()).map_or("", |bar| &bar.outcome);
+                @let failed = lane.bars.iter().find(|bar| bar.outcome == Outcome::Failed);
+                @let outcome = failed.or(lane.bars.last()).map_or("", |bar| bar.outcome.word());
                 code title=(lane.name) { (parts::icon(outcome)) (printable(&lane.name)) }
                 svg height="20" role="img" aria-label=(outcome) {
-                    @for each in lane.bars.iter().filter(|bar| bar.outcome != "failed") { (bar(each)) }
-                    @for each in lane.bars.iter().filter(|bar| bar.outcome == "failed") { (bar(each)) }
+                    @for each in lane.bars.iter().filter(|bar| bar.outcome != Outcome::Failed) { (bar(each)) }
+                    @for each in lane.bars.iter().filter(|bar| bar.outcome == Outcome::Failed) { (bar(each)) }
                 }
             }
             div.axis { @for share in [0.0, 0.5, 1.0] { span { (time(length * share)) } } }
         }
-        (parts::more(timeline.more, "step"))
+        (parts::more(timeline.more, "rule"))
     };
     html! { @if !timeline.lanes.is_empty() { (card("Timeline", &body)) } }
 }

@@ -160,7 +160,7 @@ impl Report {
             (parts::headline(ending, &sentence, &about))
             (run::failures(&self.failures, run::failed(rules), |_| html! {}))
             @if !after.status.rules.is_empty() {
-                div.columns { (card("Pipeline", &parts::graph(&after.status))) (run::steps(rules)) }
+                div.columns { (card("Pipeline", &parts::graph(&after.status))) (run::rule_table(rules)) }
             }
             (run::timeline(&after.timeline))
             @if !after.params.is_empty() { (card("Parameters", &table(&["Name", "Value"], &params))) }

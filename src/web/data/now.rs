@@ -14,6 +14,7 @@ use crate::plan::reason::Reason;
 use crate::report::html::{parts, run};
 use crate::report::states::is_own;
 use crate::schedule::Overview;
+use crate::state::outcome::Outcome;
 use crate::state::{State, live};
 use crate::survey::event::{Failure, Progress};
 use crate::text::words::{self, count, number};
@@ -165,7 +166,7 @@ impl Now {
 pub fn last_failure(state: &State, job: &str) -> Reply<Option<PastFailure>> {
     let Some(key) = logs::known_job(state, job)? else { return Ok(None) };
     let attempt = logs::attempts(state, &key, None, &[])?.pop();
-    let Some(attempt) = attempt.filter(|attempt| attempt.outcome == "failed") else {
+    let Some(attempt) = attempt.filter(|attempt| attempt.outcome == Outcome::Failed) else {
         return Ok(None);
     };
     let told = failures(state, attempt.run)?.into_iter().find(|failure| failure.job == job);

@@ -9,6 +9,7 @@ use crate::inspect::view::{FileView, Provenance, State};
 use crate::report::html::parts::{self, card, table, verbatim};
 use crate::report::html::run;
 use crate::report::states::state_word;
+use crate::state::outcome::Outcome;
 use crate::text::mask::printable;
 use crate::text::path;
 use crate::text::units::show_size;
@@ -56,7 +57,7 @@ fn condition(item: &Item) -> (&'static str, &'static str) {
     };
     let phrase = match job.state {
         State::Fresh => "is up to date",
-        State::Waiting => "is waiting for an earlier step",
+        State::Waiting => "is waiting for an earlier job",
         State::Restorable => "is out of date, and the right version is in the store",
         State::Stale => "is out of date",
         State::Running => "is running",
@@ -75,7 +76,7 @@ fn reasons(item: &Item) -> Markup {
                 (parts::more(job.reasons.len().saturating_sub(MOST), "reason"))
             }
             @if job.rule != item.name {
-                p.note { "From the step " a href=(address("/jobs", &[("rule", &job.rule)])) { code { (printable(&job.rule)) } } }
+                p.note { "From the rule " a href=(address("/jobs", &[("rule", &job.rule)])) { code { (printable(&job.rule)) } } }
             }
         }
     }
@@ -94,7 +95,7 @@ fn actions(item: &Item, file: &str, operates: bool) -> Markup {
             @if let Some(last) = last.filter(|last| last.log.is_some()) {
                 a.button href={ "/runs/" (last.run) "/attempts/" (last.seq) } { "Log" }
             }
-            @if let Some(last) = last.filter(|last| operates && last.outcome != "running") {
+            @if let Some(last) = last.filter(|last| operates && last.outcome != Outcome::Running) {
                 (button("Retry from this job", &format!("/runs/{}/retry", last.run), &[("from", &last.job)]))
             }
         }

@@ -1,4 +1,4 @@
-//! The first page: one sentence, what runs, the graph and the steps.
+//! The first page: one sentence, what runs, the graph and the rules.
 
 use maud::{Markup, html};
 
@@ -28,7 +28,7 @@ pub async fn show(visit: Visit) -> Shown {
                 @if !now.rules.is_empty() {
                     div.columns {
                         (card("Pipeline", &snapshot.drawing))
-                        div.stack { (running(&now, &snapshot)) (steps(&now.rules)) }
+                        div.stack { (running(&now, &snapshot)) (rule_table(&now.rules)) }
                     }
                 }
                 @if !recent.is_empty() { (card("Recent runs", &runs::table_of(&recent))) }
@@ -112,7 +112,7 @@ fn running(now: &Now, snapshot: &Snapshot) -> Markup {
     html! { @if !jobs.is_empty() { (card("Running now", &body)) } }
 }
 
-fn steps(rules: &[RuleView]) -> Markup {
+fn rule_table(rules: &[RuleView]) -> Markup {
     let mut shown: Vec<_> = rules.iter().collect();
     if shown.len() > PAGE {
         shown.sort_by_key(|rule| {
@@ -135,11 +135,11 @@ fn steps(rules: &[RuleView]) -> Markup {
         }
     };
     card(
-        "Steps",
+        "Rules",
         &html! {
-            (table(&["Step", "Jobs"], &rows))
-            (parts::more(rules.len() - shown.len(), "step"))
-            (parts::note("Fresh is up to date. Stale has to run again. Waiting comes after a step that is not fresh."))
+            (table(&["Rule", "Jobs"], &rows))
+            (parts::more(rules.len() - shown.len(), "rule"))
+            (parts::note("Fresh is up to date. Stale has to run again. Waiting comes after a job that is not fresh."))
         },
     )
 }

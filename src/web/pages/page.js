@@ -96,7 +96,7 @@ function keepUpToDate(main) {
   connect();
 }
 
-// The table of steps has the same links, for the keyboard.
+// The table of rules has the same links, for the keyboard.
 document.addEventListener("click", ({ target }) => {
   const name = target instanceof Element && target.closest(".node:not(.plain)")?.getAttribute("data-name");
   if (name) location.assign(`/jobs?rule=${encodeURIComponent(name)}`);

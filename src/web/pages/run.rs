@@ -1,4 +1,4 @@
-//! One run: how it went, its timeline, its steps and its attempts.
+//! One run: how it went, its timeline, its rules and its attempts.
 
 use axum::extract::{Path, Query};
 use maud::{Markup, html};
@@ -7,6 +7,7 @@ use super::layout::{self, Page, address, button, job_link, run_link};
 use super::{Shown, Visit, runs};
 use crate::report::html::parts::{self, badge, card, table};
 use crate::report::html::run;
+use crate::state::outcome::Outcome;
 use crate::survey::event::Failure;
 use crate::text::mask::printable;
 use crate::text::words::seconds;
@@ -22,7 +23,7 @@ pub async fn show(visit: Visit, Path(id): Path<i64>, Query(query): Query<RunQuer
                 (parts::headline(&found.run.state, &found.sentence, &about(&found, visitor.operates())))
                 (run::failures(&found.failures, found.run.failed, more))
                 (run::timeline(&found.timeline))
-                @if !found.rules.is_empty() { (run::steps(&found.rules)) }
+                @if !found.rules.is_empty() { (run::rule_table(&found.rules)) }
                 (attempts(&found, &query))
             };
             Ok(Page::new("Runs", format!("Run {id}"), body))
@@ -69,7 +70,7 @@ fn attempts(found: &Run, query: &RunQuery) -> Markup {
         @for attempt in under_way.chain(&found.attempts) {
             tr {
                 td { (job_link(&attempt.job)) @if attempt.attempt > 1 { p.note { "Attempt " (attempt.attempt) } } }
-                td { (badge(&attempt.outcome)) }
+                td { (badge(attempt.outcome.word())) }
                 td.wide { (printable(attempt.cause.as_ref().unwrap_or(&attempt.reason))) }
                 td.number { (seconds(attempt.seconds)) }
                 td.number {
@@ -82,7 +83,7 @@ fn attempts(found: &Run, query: &RunQuery) -> Markup {
         "Attempts",
         &html! {
             nav.chips #attempts aria-label="Outcomes" {
-                @for (label, value) in [("All", ""), ("Failed", "failed"), ("Built", "built"), ("Restored", "restored")] {
+                @for (label, value) in [("All", ""), ("Failed", Outcome::Failed.word()), ("Built", Outcome::Built.word()), ("Restored", Outcome::Restored.word())] {
                     a href=(link(value, "")) aria-current=[(value == outcome).then_some("true")] { (label) }
                 }
             }

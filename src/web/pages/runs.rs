@@ -87,7 +87,7 @@ pub async fn attempt(visit: Visit, Path((id, seq)): Path<(i64, u64)>) -> Shown {
             };
             let cause = attempt.cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
             let sentence = format!("{}: {}{cause}", attempt.job, attempt.outcome);
-            let body = html! { (parts::headline(&attempt.outcome, &sentence, &about)) (card("Log", &log)) };
+            let body = html! { (parts::headline(attempt.outcome.word(), &sentence, &about)) (card("Log", &log)) };
             Ok(Page::new("Runs", sentence, body))
         })
         .await

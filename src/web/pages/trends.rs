@@ -20,10 +20,10 @@ pub async fn show(visit: Visit, Query(query): Query<TrendsQuery>) -> Shown {
     visit
         .show(move |app, _| {
             let found = data::trends::of(app, &query)?;
-            let about = format!("Each step's last {MOST_RUNS} runs, oldest on the left.");
+            let about = format!("Each rule's last {MOST_RUNS} runs, oldest on the left.");
             let body = html! {
                 (layout::heading("Trends", &about))
-                @if found.rules.is_empty() { section.card { (parts::note("No step has run yet.")) } }
+                @if found.rules.is_empty() { section.card { (parts::note("No job has run yet.")) } }
                 @for rule in &found.rules { (charts(rule)) }
                 (layout::pager((query.skip > 0).then(|| "/trends".into()), found.next.map(|skip| format!("/trends?skip={skip}"))))
             };
