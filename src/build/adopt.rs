@@ -62,12 +62,8 @@ pub fn adopt(project: &Project, request: &Request) -> Result<Adoption> {
 impl Planner<'_> {
     fn adopt(&mut self, adoption: &mut Adoption) -> Result<()> {
         let run = self.project.state.last_run()?;
-        while let Some(wave) = self.wave() {
-            if let Some((_, problem)) = wave.faults.into_iter().next() {
-                return Err(problem);
-            }
-            self.run_probes(wave.probing)?;
-            for batch in wave.stale.chunks(4096) {
+        while let Some(stale) = self.probed_wave()? {
+            for batch in stale.chunks(4096) {
                 for (&job, present) in
                     batch.iter().zip(pool::map_heavy(batch, |job| self.present(*job, run)))
                 {

@@ -25,13 +25,18 @@ const BATCH: usize = 8192;
 impl Planner<'_> {
     /// Judges all that can be judged without running a recipe.
     pub fn survey(&mut self) -> Result<()> {
-        while let Some(wave) = self.wave() {
-            if let Some((_, problem)) = wave.faults.into_iter().next() {
-                return Err(problem);
-            }
-            self.run_probes(wave.probing)?;
-        }
+        while self.probed_wave()?.is_some() {}
         Ok(())
+    }
+
+    /// Judges a wave and waits for its probes. Gives its stale nodes, or else its first fault.
+    pub(crate) fn probed_wave(&mut self) -> Result<Option<Vec<NodeId>>> {
+        let Some(wave) = self.wave() else { return Ok(None) };
+        if let Some((_, problem)) = wave.faults.into_iter().next() {
+            return Err(problem);
+        }
+        self.run_probes(wave.probing)?;
+        Ok(Some(wave.stale))
     }
 
     /// Whether every job is fresh.

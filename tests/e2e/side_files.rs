@@ -49,7 +49,7 @@ fn a_side_file_does_not_replace_a_source() {
 fn a_side_file_replaces_what_a_run_by_hand_has_left() {
     let p = recipe(WITH_INDEX).with("out.txt.idx", "old index").with("notes", "old notes");
     p.add(r#"target "sizes" { input "*.idx" "out.txt"; run "wc -c {input} > {output}"; }"#);
-    p.build().says(["rescued"]).never_says("is a source");
+    p.build().ok().says(["rescued"]).never_says("is a source");
     p.file("out.txt.idx").is("index\n");
     p.has_rescued("old index");
     p.has_rescued("old notes");
