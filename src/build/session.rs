@@ -69,7 +69,7 @@ fn plan_until_over(
     let mut session = Session { asked: request, manner, began: observer.began, first_run: None };
     let (mut request, mut damaged, mut setbacks) = (request.clone(), false, 0);
     turn::refuse_nesting()?;
-    let mut basis = match seal::check(&request, &Witness::begin()) {
+    let mut basis = match seal::check(&request) {
         Checked::Idle(summary) => {
             let seconds = session.began.elapsed().as_secs_f64();
             observer.see(&Event::Finished(Summary { seconds, ..summary }));

@@ -9,6 +9,7 @@ use crate::survey::lock::sources;
 use crate::survey::planner::Planner;
 use crate::survey::project::{Edges, Project};
 use crate::survey::request::Request;
+use crate::survey::seal;
 use crate::text::problem::Result;
 
 pub fn edges() -> Edges {
@@ -37,11 +38,12 @@ pub fn open(request: &Request, access: Access) -> Result<Project> {
 
 /// Judges the goals without changing anything, and hands the result to `read`.
 pub fn survey<T>(request: &Request, read: impl FnOnce(&mut Planner) -> Result<T>) -> Result<T> {
+    let basis = seal::basis(request);
     let project = open(request, Access::Read)?;
     if let Some(text) = sources::awaited(&project, request)? {
         output::notice(text);
     }
-    let mut planner = Planner::new(&project, request)?;
+    let mut planner = Planner::from_seal(&project, request, basis)?;
     planner.survey()?;
     let answer = read(&mut planner);
     // The exit frees a large graph faster.

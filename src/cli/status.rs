@@ -25,6 +25,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let detail = Detail {
         jobs: true,
         fresh: args.json,
+        most: (!args.json).then_some(status::MOST_JOBS),
         all_leftovers: args.goals.is_empty(),
         ..Detail::default()
     };

@@ -63,7 +63,7 @@ impl Planner<'_> {
         }
         let account = |job: &NodeId| {
             let ((state, reasons), rule) =
-                (self.state_of(*job, &outlook, true)?, graph.scope(*job).rule);
+                (self.state_of(*job, &outlook, |_| true)?, graph.scope(*job).rule);
             let (name, place) = (graph.name(*job).into(), rule.place.to_string());
             Ok(Account {
                 job: name,

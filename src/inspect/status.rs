@@ -25,6 +25,8 @@ pub struct Detail {
     /// Jobs that are not fresh are listed.
     pub jobs: bool,
     pub fresh: bool,
+    /// Only so many jobs need be listed for each rule and state.
+    pub most: Option<usize>,
     pub commands: bool,
     pub edges: bool,
     /// Every leftover is looked for, not only those that globs have met.
@@ -37,6 +39,8 @@ pub(super) struct Outlook {
     running: HashSet<String>,
     /// Fresh jobs that will run for the sake of a deleted `temp` output.
     needed: HashSet<NodeId>,
+    /// A folder input holds leftovers, which makes its readers stale rather than waiting.
+    is_untidy: bool,
 }
 
 impl Planner<'_> {
@@ -65,14 +69,16 @@ impl Planner<'_> {
                     .filter(|maker| needed.insert(*maker)),
             );
         }
-        Ok(Outlook { running, needed })
+        let is_untidy =
+            self.board.all(|phase| phase == Phase::Stale).any(|node| !self.graph.is_job(node));
+        Ok(Outlook { running, needed, is_untidy })
     }
 
     pub(super) fn state_of(
         &self,
         job: NodeId,
         outlook: &Outlook,
-        explained: bool,
+        explains: impl Fn(State) -> bool,
     ) -> Result<(State, Vec<Reason>)> {
         let graph = &self.graph;
         let (state, reasons) = match self.board.phase(job) {
@@ -90,11 +96,11 @@ impl Planner<'_> {
                         false if self.restorable(job, &stale)?.is_some() => State::Restorable,
                         false => State::Stale,
                     };
-                    (state, if explained { self.reasons(job, &stale)? } else { Vec::new() })
+                    (state, if explains(state) { self.reasons(job, &stale)? } else { Vec::new() })
                 }
                 _ => (State::Stale, Vec::new()),
             },
-            _ => self.waiting(job, explained),
+            _ => self.waiting(job, explains(State::Waiting) || outlook.is_untidy),
         };
         Ok((
             if !outlook.running.is_empty() && outlook.running.contains(graph.key(job))
@@ -168,10 +174,17 @@ impl Planner<'_> {
         let usual: HashMap<_, _> =
             if self.is_idle() { HashMap::default() } else { usual.collect::<Result<_>>()? };
         let mut status = Status { leftovers, ..Status::default() };
-        for batch in jobs.chunks(16_384) {
+        for batch in jobs.chunks(if detail.most.is_some() { 1024 } else { 16_384 }) {
             let views = pool::map(batch, |job| {
-                let (state, reasons) = self.state_of(*job, &outlook, detail.jobs)?;
-                let listed = detail.fresh || detail.jobs && state != State::Fresh;
+                let has_room = |state: State| {
+                    let counted =
+                        || rules.get(&graph.node(*job).rule()?)?.counts.get(&state).copied();
+                    detail.most.is_none_or(|most| counted().unwrap_or(0) < most)
+                };
+                let (state, reasons) =
+                    self.state_of(*job, &outlook, |state| detail.jobs && has_room(state))?;
+                let listed =
+                    detail.fresh || detail.jobs && state != State::Fresh && has_room(state);
                 Result::Ok((
                     state,
                     listed

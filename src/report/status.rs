@@ -12,7 +12,7 @@ use crate::inspect::view::{JobView, State, Status};
 use crate::text::words::{count, number, one_line, tally, unless_zero};
 
 /// For each rule and state.
-const MOST_JOBS: usize = 10;
+pub const MOST_JOBS: usize = 10;
 
 pub fn write(out: &mut dyn Write, status: &Status) -> io::Result<()> {
     let mut totals: BTreeMap<State, usize> = BTreeMap::new();
@@ -86,8 +86,11 @@ fn jobs(status: &Status) -> Table {
             };
             table.row([state.clone(), Cell::from(&job.job), Cell::from(detail)]);
         }
-        if group.len() > MOST_JOBS {
-            let more = format!("… {} more", number(group.len() - MOST_JOBS));
+        let rules = status.rules.iter().filter(|_| group.len() >= MOST_JOBS);
+        let rules = rules.filter(|rule| rule.rule == group[0].rule);
+        let all: usize = rules.filter_map(|rule| rule.counts.get(&group[0].state)).sum();
+        if all > MOST_JOBS {
+            let more = format!("… {} more", number(all - MOST_JOBS));
             let hint = format!("of {}; --json lists all", group[0].rule);
             table.row([state, Cell::from(more), Cell::styled(hint, Style::new().dim())]);
         }
@@ -123,7 +126,8 @@ waiting  all.csv      waits for clean/a.csv
     #[test]
     fn a_long_list_is_cut_short() {
         let mut status = edited_script();
-        status.jobs = vec![status.jobs[0].clone(); 5000];
+        status.jobs = vec![status.jobs[0].clone(); 20];
+        status.rules[0].counts.insert(status.jobs[0].state, 5000);
         let text = written(|out| write(out, &status));
         assert!(text.lines().count() < 30 && text.contains("… 4,990 more"), "{text}");
     }

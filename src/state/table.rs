@@ -137,6 +137,10 @@ impl Table {
         guard: &[u8],
         read: impl FnOnce(&[u8]) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
+        let is_unwritten = !self.any_written.load(Relaxed) && !self.outdated.load(Relaxed);
+        if !state.is_stored() && is_unwritten {
+            return Ok(None);
+        }
         if !self.scanning.load(Relaxed) {
             self.expect(state, self.asked.fetch_add(1, Relaxed));
         } else if !self.outdated.load(Relaxed) {

@@ -112,6 +112,10 @@ impl Twins {
         sleep(Duration::from_millis(25));
         let _ = fs::remove_file(self.0[1].path(".datamake/seal"));
         let [sealed, plain] = self.0.each_ref().map(|p| {
+            let status = serde_json::from_str::<Value>(&p.run("status --json").stdout).ok();
+            let jobs = status.iter().flat_map(|status| status["jobs"].as_array().unwrap());
+            let foreseen: Vec<_> =
+                jobs.map(|job| json!([job["job"], job["state"], job["reasons"]])).collect();
             let built = p.build_with(words);
             let mut ran = built.started();
             ran.sort();
@@ -128,8 +132,9 @@ impl Twins {
             });
             let mut files = p.files();
             files.remove("alias");
-            (ran, ended, files)
+            (ran, ended, files, foreseen)
         });
+        assert_eq!(sealed.3, plain.3, "the status after `{after}`");
         assert_eq!((&sealed.0, &sealed.1), (&plain.0, &plain.1), "after `{after}`");
         assert!(sealed.2 == plain.2, "the files differ after `{after}`");
         sealed.0

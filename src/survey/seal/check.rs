@@ -38,19 +38,26 @@ pub(super) struct Survey {
     pub verdicts: Verdicts,
 }
 
-pub(crate) fn check(request: &Request, witness: &Witness) -> Checked {
-    try_check(request, witness).unwrap_or(Checked::Useless)
+pub(crate) fn check(request: &Request) -> Checked {
+    try_check(request, false).unwrap_or(Checked::Useless)
 }
 
-fn try_check(request: &Request, witness: &Witness) -> Option<Checked> {
+/// For a command that needs the graph even if nothing has changed, and writes nothing.
+pub(crate) fn basis(request: &Request) -> Option<Box<Basis>> {
+    if let Checked::Usable(basis) = try_check(request, true)? { Some(basis) } else { None }
+}
+
+fn try_check(request: &Request, needs_graph: bool) -> Option<Checked> {
+    let witness = &Witness::begin();
     let mut seal: Seal = Part::Main.read(None)?;
     let is_asked_again = Some(seal.question) == question(request)
         && seal.settings_hold()
         && seal.variables.iter().all(|(name, digest)| variable_digest(name) == *digest);
-    if !is_asked_again {
+    if !is_asked_again || needs_graph && seal.graph.is_none() {
         return None;
     }
 
+    let needs_graph = needs_graph || seal.idle.is_none();
     let paths: Strings = Part::Paths.read(Some(seal.paths))?;
     let mut testimony = std::mem::take(&mut seal.testimony);
     let scan = Scan {
@@ -62,6 +69,9 @@ fn try_check(request: &Request, witness: &Witness) -> Option<Checked> {
     };
     let (state, changed) = rayon::join(
         || {
+            if needs_graph {
+                scan.load();
+            }
             let state = state_at(seal.generation).filter(|_| testimony.holds(witness));
             scan.is_off.fetch_or(state.is_none(), Relaxed);
             state
@@ -69,8 +79,7 @@ fn try_check(request: &Request, witness: &Witness) -> Option<Checked> {
         || scan.changed(),
     );
     let (state, changed) = state.zip(changed)?;
-    if !changed.is_empty() || seal.idle.is_none() {
-        scan.load();
+    if needs_graph || !changed.is_empty() {
         let survey = scan.survey.into_inner()?;
         seal.testimony = testimony;
         return Some(Checked::Usable(Box::new(Basis { seal, survey, changed, _state: state })));

@@ -16,7 +16,7 @@ mod write;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-pub(crate) use self::check::{Basis, Checked, check};
+pub(crate) use self::check::{Basis, Checked, basis, check};
 pub(crate) use self::write::{is_worth_a_survey, survey_again};
 use super::describe::ListFacts;
 use super::event::Summary;

@@ -59,7 +59,9 @@ impl<'a> Planner<'a> {
                 self.graph.recall_named(node).ok()?;
             }
         }
-        self.project.rules.disk.witness()?.inherit_listings(&mut seal.testimony);
+        if let Some(witness) = self.project.rules.disk.witness() {
+            witness.inherit_listings(&mut seal.testimony);
+        }
         let is_current = changed.is_empty() && !seal.testimony.is_renewed;
         self.prior = Some(Box::new(Prior { seal, extent: self.graph.extent(), is_current }));
         Some(self)
