@@ -126,20 +126,20 @@ fn round(
     let (state, Session { asked, manner, began, .. }) = (&project.state, *session);
     let first = *session.first_run.get_or_insert(state.last_run()? + 1);
     request.force.since.get_or_insert(first);
-    let surveyed = Planner::from_seal(project, request, basis).and_then(|mut planner| {
-        (planner.first_run, planner.began) = (first, began);
-        planner.failed_before.clone_from(&observer.failed);
-        planner.survey().map(|()| planner)
-    });
-    let mut planner = match surveyed {
-        // Another build may have been in the middle of what looked wrong.
-        Err(problem) if !state.is_damaged() && state.generation()? != project.generation => {
-            drop(problem);
+    // Another build may have been in the middle of what looks wrong.
+    let mut planner = match Planner::from_seal(project, request, basis) {
+        Err(_) if !state.is_damaged() && state.generation()? != project.generation => {
             return Ok(Round::Again(None));
         }
-        surveyed => surveyed?,
+        planned => planned?,
     };
-    if planner.is_idle() {
+    (planner.first_run, planner.began) = (first, began);
+    planner.failed_before.clone_from(&observer.failed);
+    let surveyed = match planner.survey() {
+        Err(problem) if state.is_damaged() => return Err(problem),
+        surveyed => surveyed,
+    };
+    if surveyed.is_ok() && planner.is_idle() {
         if live::running().is_empty() {
             planner.announce_vouched()?;
             planner.delete_temps()?;
@@ -173,6 +173,7 @@ fn round(
         drop(gate);
         return project.remember().map(|()| Round::Again(rival));
     }
+    surveyed?;
     let stored = attendant::stored(project, request)?;
     let seat = gate.join(state, &manner.who, &stored, request.goals.clone(), &claim)?;
     drop((gate, claim));

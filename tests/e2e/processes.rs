@@ -127,6 +127,25 @@ fn a_second_build_says_for_whom_it_waits_and_each_job_runs_once() {
 }
 
 #[test]
+fn a_build_whose_inputs_another_replaces_while_it_plans_waits_and_plans_again() {
+    let p = Project::new(
+        r#"param "name" default="a"
+        target "parts/" { run "echo {name} > {output}/{name}"; }
+        target "out/{x}" { input "parts/{x}"; probe "hold plan"; run "cp {input} {output}"; }
+        task "slow" { input "parts/"; run "hold work"; }"#,
+    );
+    p.build_with("parts").ran(["parts"]);
+    let mut planning = p.build_until("plan", "out");
+    let mut other = p.build_until("work", "-p name=b slow");
+    p.open("plan");
+    planning.wait_for_text("\"waiting\"");
+    p.open("work");
+    other.wait().ok();
+    planning.wait().ran(["out/a"]);
+    p.file("out/a").is("a\n");
+}
+
+#[test]
 fn builds_that_start_together_on_a_new_project_run_each_job_once() {
     let p = copy_then("");
     let mut builds = [(); 4].map(|()| p.build_call("").start());

@@ -55,7 +55,7 @@ impl<'a> Planner<'a> {
                 continue;
             }
             self.take_back(node);
-            if self.graph.node(node).rule().is_some() {
+            if self.graph.is_job(node) {
                 self.graph.recall_named(node).ok()?;
             }
         }

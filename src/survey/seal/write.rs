@@ -139,7 +139,7 @@ impl Planner<'_> {
     fn lasting(&self) -> Vec<bool> {
         let mut fresh = vec![false; self.graph.size()];
         for node in self.board.all(|phase| phase == Phase::Fresh) {
-            fresh[node.index()] = self.graph.node(node).rule().is_none() || !self.is_open(node);
+            fresh[node.index()] = !(self.graph.is_job(node) && self.is_open(node));
         }
         self.spread_doubt(&mut fresh);
         fresh
