@@ -121,6 +121,7 @@ fn cases() -> Vec<Case> {
     let mut cases = vec![
         target("first-build", "trivial jobs, from nothing", reference::first_build),
         target("no-op", "nothing changed", reference::no_op),
+        target("after-edit", "nothing changed since a short build", reference::after_edit),
         target("unsealed", "nothing changed, and no seal shows it", reference::full_survey),
         target("one-edit", "one raw file changed", reference::one_edit),
         target("touched", "every raw file touched", reference::touched),

@@ -72,11 +72,20 @@ impl<'a> Pipeline<'a> {
         Row::new(case, count(2 * self.samples + 1, "job"), timings, must)
     }
 
+    fn beats_ninja(&self, speed: f64) -> Must {
+        Must::Speed { peer: "ninja", at_least: (self.samples >= LARGE).then_some(speed) }
+    }
+
     /// A row for the chart, which must be `speed` times as fast as ninja if it is large.
     fn headline(&self, case: &str, timings: Vec<Timing>, speed: f64) -> Row {
-        let must =
-            Must::Speed { peer: "ninja", at_least: (self.samples >= LARGE).then_some(speed) };
-        Row { headline: Some(self.samples), ..self.row(case, timings, must) }
+        Row { headline: Some(self.samples), ..self.row(case, timings, self.beats_ninja(speed)) }
+    }
+
+    /// The length is new each round, so that nothing is cut off early or restored.
+    fn edit(&self, project: &Project, text: &str, round: usize) -> Result<()> {
+        let_clock_tick();
+        Ok(project
+            .write(&format!("raw/{}.txt", name(self.samples / 2)), &text.repeat(round + 1))?)
     }
 }
 
@@ -102,25 +111,37 @@ pub fn no_op(bench: &Bench) -> Result<Vec<Row>> {
     })
 }
 
-/// As after a quick build, or with a probe: the whole graph is made and judged.
+pub fn after_edit(bench: &Bench) -> Result<Vec<Row>> {
+    at_each_size(bench, |pipeline| {
+        let pipeline = pipeline.built()?;
+        let timings = pipeline.race(bench.runs, |tool, project, round| {
+            pipeline.edit(project, "a line before a no-op", round)?;
+            time(tool.build(bench, project)).map(drop)
+        })?;
+        Ok(pipeline.row("No-op right after a build", timings, pipeline.beats_ninja(2.0)))
+    })
+}
+
+/// As after a reboot, or for other goals: the whole graph is made and judged.
 pub fn full_survey(bench: &Bench) -> Result<Vec<Row>> {
     at_each_size(bench, |pipeline| {
         let pipeline = pipeline.built()?;
         let timings = pipeline.race(bench.runs, |_, project, _| {
             Ok(datamake::files::moves::remove(project.folder.join(datamake::files::layout::SEAL))?)
         })?;
-        Ok(pipeline.headline("No-op without a seal", timings, 2.0))
+        Ok(pipeline.row(
+            "No-op without a seal",
+            timings,
+            Must::Speed { peer: "ninja", at_least: None },
+        ))
     })
 }
 
 pub fn one_edit(bench: &Bench) -> Result<Vec<Row>> {
     at_each_size(bench, |pipeline| {
         let pipeline = pipeline.built()?;
-        let path = format!("raw/{}.txt", name(pipeline.samples / 2));
-        // A length that is new each round, so that nothing is cut off early or restored.
         let timings = pipeline.race(bench.runs, |_, project, round| {
-            let_clock_tick();
-            Ok(project.write(&path, &"an edited line".repeat(round + 1))?)
+            pipeline.edit(project, "an edited line", round)
         })?;
         Ok(pipeline.headline("One edit", timings, 1.3))
     })
