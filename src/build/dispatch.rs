@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use rayon::ThreadPool;
+
 use super::away::Trip;
+use super::desk::Errand;
 use super::driver::{Driver, Flight, Post};
-use crate::files::pool::{Crew, lock};
+use crate::files::pool;
 use crate::graph::node::{NodeId, Role};
 use crate::plan::queue::{Demand, Grant, Rank};
 use crate::run::Runner;
@@ -211,20 +214,8 @@ impl Driver<'_, '_> {
         if let Some(trip) = trip {
             return self.set_off(job, trip, action);
         }
-        let (runner, post, last, every_line) =
-            (self.runner.clone(), self.post.clone(), last_line, self.is_streamed(job));
-        self.recipes()?.spawn(move || {
-            let mut work = Box::new(Work::new(action));
-            runner.run_locally(&mut work, every_line, &mut |lines| {
-                if let Some(line) = lines.last() {
-                    lock(&last).clone_from(line);
-                }
-                if every_line {
-                    let _ = post.send(Post::Lines(job, lines.to_vec()));
-                }
-            });
-            let _ = post.send(Post::Work(job, work));
-        });
+        let every_line = self.is_streamed(job);
+        self.errands.push(Errand { job, action, last_line, every_line });
         Ok(())
     }
 
@@ -257,23 +248,14 @@ impl Driver<'_, '_> {
         Ok(())
     }
 
-    fn recipes(&mut self) -> Result<&Crew> {
-        let most = if self.planner.late > 0 || self.planner.project.rules.has_temps {
-            usize::MAX
-        } else {
-            self.progress.total
-        };
-        started(&mut self.recipes, most.min(self.slots as usize))
-    }
-
-    fn chores(&mut self) -> Result<&Crew> {
+    fn chores(&mut self) -> Result<&ThreadPool> {
         started(&mut self.chores, CHORES)
     }
 }
 
-pub(super) fn started(threads: &mut Option<Crew>, size: usize) -> Result<&Crew> {
+pub(super) fn started(threads: &mut Option<ThreadPool>, size: usize) -> Result<&ThreadPool> {
     match threads {
         Some(threads) => Ok(threads),
-        None => Ok(threads.insert(Crew::new(size)?)),
+        None => Ok(threads.insert(pool::blocking(size)?)),
     }
 }

@@ -9,15 +9,16 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
+use rayon::ThreadPool;
 
 use super::away::Away;
+use super::desk::Errands;
 use super::estimate::Estimates;
 use super::hooks::Courier;
 use super::machine;
 use super::transfers::Transfers;
 use super::waiting::Waits;
 use crate::files::digest::Digest;
-use crate::files::pool::Crew;
 use crate::graph::node::NodeId;
 use crate::graph::rules::RuleId;
 use crate::plan::queue::{Grant, Queue};
@@ -107,12 +108,12 @@ pub(super) struct Driver<'a, 'o> {
     pub observer: &'o mut dyn Observer,
     pub queue: Queue,
     pub slots: u32,
-    pub recipes: Option<Crew>,
+    pub errands: Errands,
     /// For restores and probes, which take no slot.
-    pub chores: Option<Crew>,
+    pub chores: Option<ThreadPool>,
     pub transfers: Transfers,
     pub post: SyncSender<Post>,
-    pub mail: Receiver<Post>,
+
     pub flights: HashMap<NodeId, Flight>,
     pub away: Away,
     /// Stale jobs that may not have to run, and how many restores are under way.
@@ -152,18 +153,19 @@ pub(super) struct Driver<'a, 'o> {
 }
 
 impl<'a, 'o> Driver<'a, 'o> {
+    /// Also gives the mail, which is waited for away from the driver.
     pub fn new(
         planner: Planner<'a>,
         manner: &'a Manner,
         seat: Seat,
         observer: &'o mut dyn Observer,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Receiver<Post>)> {
         let project = planner.project;
         let capacity = machine::capacity(manner, &project.rules.file);
         let (post, mail) = mpsc::sync_channel(1024);
         let waker = post.clone();
         signals::defer_to(Some(Box::new(move || drop(waker.try_send(Post::Wake)))));
-        Ok(Self {
+        let driver = Self {
             runner: Arc::new(Runner::new(
                 seat.run,
                 project.rules.disk.clone(),
@@ -177,11 +179,10 @@ impl<'a, 'o> Driver<'a, 'o> {
             manner,
             seat,
             observer,
-            recipes: None,
+            errands: Errands::default(),
             chores: None,
             transfers: Transfers::default(),
             post,
-            mail,
             flights: HashMap::default(),
             away: Away::default(),
             restores: VecDeque::new(),
@@ -206,7 +207,8 @@ impl<'a, 'o> Driver<'a, 'o> {
             courier: None,
             has_renewed: false,
             unstored: 0,
-        })
+        };
+        Ok((driver, mail))
     }
 
     pub fn summary(&self) -> Summary {

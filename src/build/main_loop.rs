@@ -1,9 +1,11 @@
 //! The loop: judge what is ready, start what fits, and take in what has ended.
 
 use std::cmp::Reverse;
+use std::sync::mpsc::Receiver;
 use std::thread;
 use std::time::Instant;
 
+use super::desk::Desk;
 use super::driver::{Driver, Post, Stop, TICK};
 use crate::files::moves;
 use crate::files::witness::Witness;
@@ -19,25 +21,46 @@ const MOST_DIGESTS: usize = 12_000;
 
 impl Driver<'_, '_> {
     /// Runs the build. Even after a problem of its own, it returns only when no job runs.
-    pub fn drive(&mut self) -> Result<()> {
-        let driven = self.begin().and_then(|()| self.turn_until_idle());
-        if driven.is_err() {
-            self.runner.processes.stop();
-            self.leave_cluster();
-            while !self.flights.is_empty() {
-                if let Ok(Post::Work(job, mut work)) = self.mail.recv() {
-                    self.runner
-                        .publish_vetted(&mut work, Err(Problem::new("the build has stopped")));
-                    self.flights.remove(&job);
-                }
+    pub fn drive(&mut self, mail: &Receiver<Post>) -> Result<()> {
+        self.begin().inspect_err(|_| self.abandon(mail))?;
+        let may_grow = self.planner.late > 0 || self.planner.project.rules.has_temps;
+        let jobs = if may_grow { usize::MAX } else { self.progress.total };
+        let threads = jobs.min(self.slots as usize);
+        Desk::open(self, threads, |desk| {
+            let (mut driver, mut next_tick) = (desk.sit(), Instant::now() + TICK);
+            let mut turned = driver.turn(Vec::new(), &mut next_tick);
+            while let Ok(Some(due)) = turned {
+                drop(driver);
+                let first = mail.recv_timeout(due.saturating_duration_since(Instant::now())).ok();
+                driver = desk.sit();
+                // A bound keeps a job that prints without end from holding up the rest.
+                let posts = first.into_iter().chain(mail.try_iter().take(256)).collect();
+                turned = driver.turn(posts, &mut next_tick);
             }
-        }
-        let left = self.planner.left_notice();
-        driven?;
-        if let Some(notice) = left {
+            turned.map(drop).inspect_err(|_| driver.abandon(mail))
+        })?;
+        if let Some(notice) = self.planner.left_notice() {
             self.emit(notice)?;
         }
         self.finish_hooks()
+    }
+
+    /// Stops every job, and waits until each has ended.
+    fn abandon(&mut self, mail: &Receiver<Post>) {
+        self.runner.processes.stop();
+        self.leave_cluster();
+        while !self.flights.is_empty() {
+            if let Ok(post) = mail.recv() {
+                self.discard(post);
+            }
+        }
+    }
+
+    fn discard(&mut self, post: Post) {
+        if let Post::Work(job, mut work) = post {
+            self.runner.publish_vetted(&mut work, Err(Problem::new("the build has stopped")));
+            self.flights.remove(&job);
+        }
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -54,65 +77,75 @@ impl Driver<'_, '_> {
         Ok(())
     }
 
-    fn turn_until_idle(&mut self) -> Result<()> {
-        let mut next_tick = Instant::now() + TICK;
-        loop {
-            if signals::received().is_some() {
-                self.stop = Some(Stop::Signal);
-            }
-            self.recall()?;
-            while self.judge_ready()? | self.dispatch()? {}
-            self.tell_of_cache()?;
-            self.planner.project.state.commit()?;
-            let is_idle = self.flights.is_empty()
-                && self.away.is_empty()
-                && self.probing.is_empty()
-                && self.pulling.is_empty()
-                && self.progress.uploads == 0
-                && (self.retries.is_empty() || self.stop.is_some());
-            if is_idle && self.is_waiting()? {
-                self.release()?;
-            } else if is_idle {
-                let stalled: Vec<_> =
-                    self.planner.board.all(|phase| phase == Phase::Pending).collect();
-                if stalled.is_empty() || self.stop.is_some() {
-                    return self.planner.delete_temps();
-                }
-                // Only a late list can close a cycle that planning has not seen.
-                self.planner.graph.untangle(&stalled)?;
-                self.planner.board.rebuild(&self.planner.graph);
-                continue;
-            }
-            self.use_last_wait();
-            let due =
-                self.retries.peek().map_or(next_tick, |Reverse((due, _))| next_tick.min(*due));
-            let first = self.mail.recv_timeout(due.saturating_duration_since(Instant::now())).ok();
-            // A bound keeps a job that prints without end from holding up the rest.
-            for post in first.into_iter().chain(self.mail.try_iter().take(256)).collect::<Vec<_>>()
-            {
-                self.receive(post)?;
-            }
-            while let Some(&Reverse((_, job))) =
-                self.retries.peek().filter(|Reverse((due, _))| *due <= Instant::now())
-            {
-                self.retries.pop();
-                self.planner.board.set(job, Phase::Pending);
-            }
-            if Instant::now() >= next_tick {
-                self.tick();
-                self.store_digests()?;
-                self.look_out()?;
-                self.report_hooks()?;
-                next_tick = Instant::now() + TICK;
+    /// The main thread's turn. Gives when the next is due, unless the build is over.
+    fn turn(&mut self, posts: Vec<Post>, next_tick: &mut Instant) -> Result<Option<Instant>> {
+        let mut received = self.errands.fault.take().map_or(Ok(()), Err);
+        for post in posts {
+            match received {
+                Ok(()) => received = self.receive(post),
+                Err(_) => self.discard(post),
             }
         }
+        received?;
+        while let Some(&Reverse((_, job))) =
+            self.retries.peek().filter(|Reverse((due, _))| *due <= Instant::now())
+        {
+            self.retries.pop();
+            self.planner.board.set(job, Phase::Pending);
+        }
+        if Instant::now() >= *next_tick {
+            self.tick();
+            self.store_digests()?;
+            self.look_out()?;
+            self.report_hooks()?;
+            *next_tick = Instant::now() + TICK;
+        }
+        self.advance()?;
+        while self.is_idle() {
+            if self.is_waiting()? {
+                self.release()?;
+                break;
+            }
+            let stalled: Vec<_> = self.planner.board.all(|phase| phase == Phase::Pending).collect();
+            if stalled.is_empty() || self.stop.is_some() {
+                return self.planner.delete_temps().map(|()| None);
+            }
+            // Only a late list can close a cycle that planning has not seen.
+            self.planner.graph.untangle(&stalled)?;
+            self.planner.board.rebuild(&self.planner.graph);
+            self.advance()?;
+        }
+        Ok(Some(self.retries.peek().map_or(*next_tick, |Reverse((due, _))| *due.min(next_tick))))
+    }
+
+    /// Judges what is ready, starts what fits, and commits.
+    pub(super) fn advance(&mut self) -> Result<()> {
+        if signals::received().is_some() {
+            self.stop = Some(Stop::Signal);
+        }
+        self.recall()?;
+        while self.judge_ready()? | self.dispatch()? {}
+        self.tell_of_cache()?;
+        self.planner.project.state.commit()?;
+        self.use_last_wait();
+        Ok(())
+    }
+
+    fn is_idle(&self) -> bool {
+        self.flights.is_empty()
+            && self.away.is_empty()
+            && self.probing.is_empty()
+            && self.pulling.is_empty()
+            && self.progress.uploads == 0
+            && (self.retries.is_empty() || self.stop.is_some())
     }
 
     /// While the last jobs run and a slot is free, the seal's listings are brought up to date.
     fn use_last_wait(&mut self) {
         let Progress { done, failed, total, .. } = self.progress;
+        let running = self.flights.len();
         let is_last =
-            done + failed + self.flights.len() >= total && self.flights.len() < self.slots as usize;
+            done + failed + running >= total && (1..self.slots as usize).contains(&running);
         if is_last && !self.has_renewed && self.planner.is_large() {
             self.has_renewed = true;
             let disk = self.runner.disk.clone();

@@ -9,6 +9,7 @@ mod away;
 pub mod beacon;
 mod byproducts;
 pub mod clean;
+mod desk;
 pub mod detached;
 mod dispatch;
 mod displace;

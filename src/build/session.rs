@@ -179,8 +179,8 @@ fn round(
     drop((gate, claim));
     let run = seat.run;
     observer.joined(state, run)?;
-    let mut driver = Driver::new(planner, manner, seat, observer)?;
-    let driven = driver.drive();
+    let (mut driver, mail) = Driver::new(planner, manner, seat, observer)?;
+    let driven = driver.drive(&mail);
     let replans = driven.is_ok() && matches!(driver.stop, Some(Stop::Replan(_)));
     let mut summary = driver.summary();
     summary.ending = if driven.is_err() { Ending::Refused } else { summary.ending };

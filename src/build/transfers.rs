@@ -1,11 +1,11 @@
 //! Runs the shared cache's downloads and uploads beside the jobs.
 
 use foldhash::HashSet;
+use rayon::ThreadPool;
 
 use super::dispatch::started;
 use super::driver::{Driver, Flight, Post};
 use crate::files::pool;
-use crate::files::pool::Crew;
 use crate::graph::node::NodeId;
 use crate::run::action::Work;
 use crate::state::record::Made;
@@ -20,8 +20,8 @@ const UPLOADS: usize = 8;
 /// Uploads have threads of their own, so that no look-up waits behind them.
 #[derive(Default)]
 pub(super) struct Transfers {
-    downloads: Option<Crew>,
-    uploads: Option<Crew>,
+    downloads: Option<ThreadPool>,
+    uploads: Option<ThreadPool>,
     /// Jobs that the cache could not serve, or is being asked for.
     asked: HashSet<NodeId>,
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 use std::{mem, panic, thread};
 
@@ -25,47 +25,38 @@ pub fn blocking(threads: usize) -> Result<ThreadPool> {
     pool.context(|| format!("cannot start {threads} threads"))
 }
 
-type Errand = Box<dyn FnOnce() + Send>;
-
-/// A blocking pool whose idle threads sleep at once. Rayon's own would spin after each recipe,
-/// which takes the processor from the next.
-pub struct Crew {
-    /// None once the crew is dismissed.
-    errands: Arc<(Mutex<Option<VecDeque<Errand>>>, Condvar)>,
-    _threads: ThreadPool,
+/// Work for threads that sleep at once when there is none. Rayon's own would spin first, which
+/// takes the processor from a recipe.
+pub struct Line<T> {
+    /// None once it is closed.
+    items: Mutex<Option<VecDeque<T>>>,
+    bell: Condvar,
 }
 
-impl Crew {
-    pub fn new(threads: usize) -> Result<Self> {
-        let errands = Arc::new((Mutex::new(Some(VecDeque::<Errand>::new())), Condvar::new()));
-        let (shared, threads) = (errands.clone(), blocking(threads)?);
-        threads.spawn_broadcast(move |_| {
-            let (queue, bell) = &*shared;
-            let next = || {
-                let waited = bell.wait_while(lock(queue), |queue| {
-                    queue.as_ref().is_some_and(VecDeque::is_empty)
-                });
-                waited.ok()?.as_mut()?.pop_front()
-            };
-            while let Some(errand) = next() {
-                errand();
-            }
-        });
-        Ok(Self { errands, _threads: threads })
+impl<T> Default for Line<T> {
+    fn default() -> Self {
+        Self { items: Mutex::new(Some(VecDeque::new())), bell: Condvar::new() }
     }
+}
 
-    pub fn spawn(&self, errand: impl FnOnce() + Send + 'static) {
-        if let Some(queue) = &mut *lock(&self.errands.0) {
-            queue.push_back(Box::new(errand));
+impl<T> Line<T> {
+    pub fn push(&self, item: T) {
+        if let Some(items) = &mut *lock(&self.items) {
+            items.push_back(item);
         }
-        self.errands.1.notify_one();
+        self.bell.notify_one();
     }
-}
 
-impl Drop for Crew {
-    fn drop(&mut self) {
-        lock(&self.errands.0).take();
-        self.errands.1.notify_all();
+    /// Waits for an item, or until the line is closed.
+    pub fn pop(&self) -> Option<T> {
+        let is_empty =
+            |items: &mut Option<VecDeque<T>>| items.as_ref().is_some_and(VecDeque::is_empty);
+        self.bell.wait_while(lock(&self.items), is_empty).ok()?.as_mut()?.pop_front()
+    }
+
+    pub fn close(&self) {
+        lock(&self.items).take();
+        self.bell.notify_all();
     }
 }
 

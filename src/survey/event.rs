@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::plan::reason::Reason;
 
 /// Receives a build's events on the build's own thread, so it must not block for long.
-pub trait Observer {
+pub trait Observer: Send {
     fn see(&mut self, event: &Event);
 }
 
