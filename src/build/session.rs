@@ -7,7 +7,7 @@ use super::attendant::{self, Attendant};
 use super::driver::{Driver, Stop};
 use super::turn;
 use crate::files::witness::Witness;
-use crate::state::live::{self, Build, Gate};
+use crate::state::live::{self, Build, Gate, Seat};
 use crate::state::{Access, State};
 use crate::survey::board::Phase;
 use crate::survey::event::{Ending, Event, Observer, Summary};
@@ -115,6 +115,7 @@ fn plan_until_over(
     }
 }
 
+/// Plans, and if there is work takes a turn for it.
 fn round(
     project: &Project,
     request: &mut Request,
@@ -162,9 +163,6 @@ fn round(
     if let Some(witness) = project.rules.disk.witness() {
         witness.pause(true);
     }
-    let open: Vec<_> =
-        planner.board.all(|phase| !matches!(phase, Phase::Fresh | Phase::Unwanted)).collect();
-    let extent = planner.graph.extent();
     let (surveyed_in, claim) = (began.elapsed(), planner.claim(&planner.admitted));
     let gate = gate.map_or_else(live::gate, Ok)?;
     let others = turn::bury(&gate, state, observer)?;
@@ -177,7 +175,22 @@ fn round(
     let stored = attendant::stored(project, request)?;
     let seat = gate.join(state, &manner.who, &stored, request.goals.clone(), &claim)?;
     drop((gate, claim));
-    let run = seat.run;
+    work(planner, seat, session, surveyed_in, observer)
+}
+
+/// Runs the jobs of a plan that has its turn, and ends the run.
+fn work(
+    planner: Planner,
+    seat: Seat,
+    session: &Session,
+    surveyed_in: Duration,
+    observer: &mut Attendant,
+) -> Result<Round> {
+    let (project, request, Session { asked, manner, began, .. }) =
+        (planner.project, planner.request, *session);
+    let (state, run, extent) = (&project.state, seat.run, planner.graph.extent());
+    let open: Vec<_> =
+        planner.board.all(|phase| !matches!(phase, Phase::Fresh | Phase::Unwanted)).collect();
     observer.joined(state, run)?;
     let (mut driver, mail) = Driver::new(planner, manner, seat, observer)?;
     let driven = driver.drive(&mail);

@@ -82,7 +82,7 @@ impl Planner<'_> {
         let settings = project.settings.clone()?;
         let (question, fresh, saved) = (question(asked)?, self.lasting(), self.graph.save());
         let is_idle = self.admitted.iter().all(|node| fresh[node.index()]);
-        if !is_idle && saved.is_none() || !live::builds().0.is_empty() {
+        if !is_idle && saved.is_none() || !live::running().is_empty() {
             return None;
         }
         let mark_of = |file: FileId| match self.graph.known_origin(file) {
