@@ -81,11 +81,10 @@ impl<'a> Pipeline<'a> {
         Row { headline: Some(self.samples), ..self.row(case, timings, self.beats_ninja(speed)) }
     }
 
-    /// The length is new each round, so that nothing is cut off early or restored.
-    fn edit(&self, project: &Project, text: &str, round: usize) -> Result<()> {
+    /// The length must be one that no case has used, so that nothing is cut off early or restored.
+    fn edit(&self, project: &Project, length: usize) -> Result<()> {
         let_clock_tick();
-        Ok(project
-            .write(&format!("raw/{}.txt", name(self.samples / 2)), &text.repeat(round + 1))?)
+        Ok(project.write(&format!("raw/{}.txt", name(self.samples / 2)), &"x".repeat(length))?)
     }
 }
 
@@ -115,7 +114,7 @@ pub fn after_edit(bench: &Bench) -> Result<Vec<Row>> {
     at_each_size(bench, |pipeline| {
         let pipeline = pipeline.built()?;
         let timings = pipeline.race(bench.runs, |tool, project, round| {
-            pipeline.edit(project, "a line before a no-op", round)?;
+            pipeline.edit(project, 101 + 2 * round)?;
             time(tool.build(bench, project)).map(drop)
         })?;
         Ok(pipeline.row("No-op right after a build", timings, pipeline.beats_ninja(2.0)))
@@ -140,9 +139,8 @@ pub fn full_survey(bench: &Bench) -> Result<Vec<Row>> {
 pub fn one_edit(bench: &Bench) -> Result<Vec<Row>> {
     at_each_size(bench, |pipeline| {
         let pipeline = pipeline.built()?;
-        let timings = pipeline.race(bench.runs, |_, project, round| {
-            pipeline.edit(project, "an edited line", round)
-        })?;
+        let timings = pipeline
+            .race(bench.runs, |_, project, round| pipeline.edit(project, 100 + 2 * round))?;
         Ok(pipeline.headline("One edit", timings, 1.3))
     })
 }
