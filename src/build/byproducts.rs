@@ -4,9 +4,9 @@ use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::driver::{Driver, Flight};
+use super::driver::{Driver, Flight, Stop};
 use crate::files::digest::Digest;
-use crate::files::{folder, moves};
+use crate::files::{folder, moves, pool};
 use crate::graph::leftover::History;
 use crate::graph::node::{NodeId, Origin};
 use crate::run::action::{Action, Destination, Found, Previous, Work};
@@ -77,13 +77,7 @@ impl Driver<'_, '_> {
         let is_namesake = work.action.outputs.iter().any(extends);
         let is_needed = |file: &str| {
             let id = graph.paths.find(file);
-            let is_read = id.is_some_and(|id| {
-                matches!(graph.known_origin(id), Origin::Source | Origin::SourceFolder)
-                    && planner
-                        .sights
-                        .get(id.index())
-                        .is_some_and(|sight| sight.digest != Digest::NONE)
-            });
+            let is_read = id.is_some_and(|id| planner.is_read_source(id));
             if file == lock::name(planner.request) {
                 return true;
             }
@@ -107,6 +101,17 @@ impl Driver<'_, '_> {
             .advise("if that is an old copy, delete it or declare it with `output`; if not, put the output in a folder of its own")),
         None => Ok(()),
     }
+    }
+
+    /// Has the build plan again if a job, or with none any job, was given a side file as a source.
+    pub(super) fn replans_for_sides(&mut self, job: Option<NodeId>) -> bool {
+        let (graph, mistaken) = (&self.planner.graph, pool::lock(&self.planner.mistaken));
+        let reads_one = |job| graph.inputs(job).any(|file| mistaken.contains(&file));
+        let replans = !mistaken.is_empty() && job.is_none_or(reads_one);
+        if replans {
+            self.stop.get_or_insert(Stop::Replan(None));
+        }
+        replans
     }
 
     /// A tool's folder may replace an earlier version of itself, but not one that has other uses.

@@ -83,7 +83,7 @@ impl<'d, 'a, 'o> Desk<'d, 'a, 'o> {
                 }
             });
             // A job's end must not overtake its lines.
-            let may_sit = !every_line && work.end.is_some();
+            let may_sit = !every_line && (work.end.is_some() || !work.unchecked.is_empty());
             next = self.hand_in(Post::Work(job, work), may_sit);
         }
     }

@@ -146,7 +146,7 @@ impl Driver<'_, '_> {
     }
 
     fn start(&mut self, job: NodeId, stale: Box<Stale>, grant: &mut Option<Grant>) -> Result<()> {
-        if !self.provide_image(job)? {
+        if self.replans_for_sides(Some(job)) || !self.provide_image(job)? {
             return Ok(());
         }
         if let Cause::Probe(failure) = &stale.cause {
@@ -183,7 +183,7 @@ impl Driver<'_, '_> {
                 );
             }
         };
-        action.check_first = self.began.elapsed() > TRUSTED_FOR;
+        action.check_first = (self.began.elapsed() > TRUSTED_FOR).then_some(TRUSTED_FOR);
         let (rule, state) = (planner.graph.scope(job).rule, &planner.project.state);
         let task = rule.task.is_some();
         if task && let Some(good) = &stale.head.good {
@@ -226,7 +226,7 @@ impl Driver<'_, '_> {
             waiting.push(job);
             if waiting.len() == 1 {
                 let (processes, post) = (self.runner.processes.clone(), self.post.clone());
-                self.chores()?
+                chores(&mut self.chores)?
                     .spawn(move || drop(post.send(Post::Probed(probe.key, probe.ask(&processes)))));
             }
         }
@@ -241,16 +241,16 @@ impl Driver<'_, '_> {
         step: impl FnOnce(&Runner, &mut Work) + Send + 'static,
     ) -> Result<()> {
         let (runner, post) = (self.runner.clone(), self.post.clone());
-        self.chores()?.spawn(move || {
+        chores(&mut self.chores)?.spawn(move || {
             step(&runner, &mut work);
             let _ = post.send(Post::Work(job, work));
         });
         Ok(())
     }
+}
 
-    fn chores(&mut self) -> Result<&ThreadPool> {
-        started(&mut self.chores, CHORES)
-    }
+pub(super) fn chores(threads: &mut Option<ThreadPool>) -> Result<&ThreadPool> {
+    started(threads, CHORES)
 }
 
 pub(super) fn started(threads: &mut Option<ThreadPool>, size: usize) -> Result<&ThreadPool> {

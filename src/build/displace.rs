@@ -8,6 +8,7 @@ use super::clean;
 use super::driver::Driver;
 use crate::graph::leftover::Placed;
 use crate::graph::node::{NodeId, Origin};
+use crate::graph::strays::Strays;
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
 use crate::text::path;
@@ -15,24 +16,23 @@ use crate::text::problem::Result;
 use crate::text::words::count;
 
 impl Driver<'_, '_> {
-    /// A build from nothing would not have leftovers in a folder input, nor their folders.
+    /// A build from nothing would have neither the leftovers that a recipe reads, nor their folders.
     pub(super) fn sweep(&mut self, list: NodeId) -> Result<()> {
+        let Strays { files, within, place } = self.planner.graph.take_strays(list);
         let (project, graph, mut swept) = (self.planner.project, &self.planner.graph, 0);
-        let folder = graph.inputs(list).next().map_or("", |folder| graph.paths.get(folder));
-        for stray in graph.strays(list).iter().map(|stray| graph.paths.get(*stray)) {
+        let is_within = |above: &&str| within.iter().any(|folder| path::is_below(above, folder));
+        for stray in files.iter().map(|stray| graph.paths.get(*stray)) {
             if let Some(placed) = project.state.placed_at(stray)?
                 && clean::put_away(project, &placed)?
             {
                 swept += 1;
                 // Only an empty folder can be removed this way.
-                for above in path::ancestors(stray).filter(|above| path::is_below(above, folder)) {
+                for above in path::ancestors(stray).filter(is_within) {
                     let _ = fs::remove_dir(above);
                 }
             }
         }
-        let text =
-            format!("moved {} from the input {folder}/ to the store", count(swept, "leftover"));
-        self.planner.graph.forget_strays(list);
+        let text = format!("moved {} {place} to the store", count(swept, "leftover"));
         self.planner.board.set(list, Phase::Pending);
         if swept > 0 { self.emit(Event::Notice { text }) } else { Ok(()) }
     }

@@ -12,6 +12,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::ThreadPool;
 
 use super::away::Away;
+use super::batch::Batch;
 use super::desk::Errands;
 use super::estimate::Estimates;
 use super::hooks::Courier;
@@ -42,8 +43,10 @@ pub(super) const TICK: Duration = Duration::from_millis(100);
 
 /// What other threads tell the loop.
 pub(super) enum Post {
-    /// A job has ended, or needs its side files vetted.
+    /// A job has ended, or needs a shared check, or its side files vetted.
     Work(NodeId, Box<Work>),
+    /// The jobs of a batch have all been posted.
+    Checked,
     Lines(NodeId, Vec<String>),
     Probed(Digest, Answer),
     /// A job's upload to the shared cache has ended, well or not.
@@ -115,6 +118,7 @@ pub(super) struct Driver<'a, 'o> {
     pub post: SyncSender<Post>,
 
     pub flights: HashMap<NodeId, Flight>,
+    pub batch: Batch,
     pub away: Away,
     /// Stale jobs that may not have to run, and how many restores are under way.
     pub restores: VecDeque<NodeId>,
@@ -184,6 +188,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             transfers: Transfers::default(),
             post,
             flights: HashMap::default(),
+            batch: Batch::default(),
             away: Away::default(),
             restores: VecDeque::new(),
             restoring: 0,

@@ -49,6 +49,9 @@ impl Driver<'_, '_> {
     fn abandon(&mut self, mail: &Receiver<Post>) {
         self.runner.processes.stop();
         self.leave_cluster();
+        for (job, work) in std::mem::take(&mut self.batch.waiting) {
+            self.discard(Post::Work(job, work));
+        }
         while !self.flights.is_empty() {
             if let Ok(post) = mail.recv() {
                 self.discard(post);
@@ -108,6 +111,7 @@ impl Driver<'_, '_> {
             }
             let stalled: Vec<_> = self.planner.board.all(|phase| phase == Phase::Pending).collect();
             if stalled.is_empty() || self.stop.is_some() {
+                self.replans_for_sides(None);
                 return self.planner.delete_temps().map(|()| None);
             }
             // Only a late list can close a cycle that planning has not seen.
@@ -125,6 +129,7 @@ impl Driver<'_, '_> {
         }
         self.recall()?;
         while self.judge_ready()? | self.dispatch()? {}
+        self.check_if_due()?;
         self.tell_of_cache()?;
         self.planner.project.state.commit()?;
         self.use_last_wait();

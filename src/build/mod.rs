@@ -6,6 +6,7 @@
 pub mod adopt;
 mod attendant;
 mod away;
+mod batch;
 pub mod beacon;
 mod byproducts;
 pub mod clean;

@@ -6,7 +6,7 @@ use super::driver::{Driver, Flight, Post, Stop};
 use super::failure;
 use crate::files::digest::Digest;
 use crate::files::moves;
-use crate::graph::node::{Link, NodeId};
+use crate::graph::node::NodeId;
 use crate::plan::fingerprint::Fingerprint;
 use crate::run::action::{End, Work};
 use crate::state::history::Attempt;
@@ -14,7 +14,6 @@ use crate::state::outcome::Outcome;
 use crate::state::record::{Fact, Good, Head};
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
-use crate::survey::planner::Sight;
 use crate::survey::probe::value_of;
 use crate::survey::record::Record;
 use crate::text::path;
@@ -27,6 +26,10 @@ impl Driver<'_, '_> {
     pub(super) fn receive(&mut self, post: Post) -> Result<()> {
         match post {
             Post::Wake => Ok(()),
+            Post::Checked => {
+                self.batch.is_checking = false;
+                Ok(())
+            }
             Post::Uploaded(job) => self.uploaded(job),
             Post::Pulled(name, pulled) => self.pulled(&name, *pulled),
             Post::Away(ticket, news) => self.hear(ticket, news),
@@ -44,6 +47,10 @@ impl Driver<'_, '_> {
                         self.planner.board.set(job, Phase::Pending);
                     }
                 }
+                Ok(())
+            }
+            Post::Work(job, work) if work.end.is_none() && !work.unchecked.is_empty() => {
+                self.await_check(job, work);
                 Ok(())
             }
             Post::Work(job, mut work) if work.end.is_none() => {
@@ -155,25 +162,10 @@ impl Driver<'_, '_> {
 
     /// Has a job judged again by what these of its inputs are now.
     fn look_again(&mut self, job: NodeId, inputs: &[String]) {
-        let planner = &mut self.planner;
-        // Other jobs were found fresh by what these inputs were before.
-        planner.project.rules.disk.rule_out_seal();
-        for file in inputs.iter().filter_map(|input| planner.graph.paths.find(input)) {
-            planner.sights[file.index()] = Sight::default();
+        match self.planner.look_again(inputs) {
+            Ok(()) => self.planner.board.set(job, Phase::Pending),
+            Err(problem) => self.refuse(job, problem),
         }
-        for edge in planner.graph.edges(job).to_vec() {
-            let Link::List(list) = edge.link else { continue };
-            match planner.hash_list(list) {
-                Ok((facts, looked)) => {
-                    for (file, sight) in looked {
-                        planner.sights[file.index()] = sight;
-                    }
-                    planner.lists.insert(list, facts);
-                }
-                Err(problem) => return self.refuse(job, problem),
-            }
-        }
-        planner.board.set(job, Phase::Pending);
     }
 
     fn note_store(&mut self, job: NodeId, work: &mut Work) -> Result<()> {

@@ -6,6 +6,7 @@ use super::node::{Edge, Link, NodeId, Origin, Role, Span};
 use super::resolve::{Files, Request};
 use super::rules::{RuleId, Usage, wildcards_in};
 use super::scope::{Keys, Scope, Value};
+use super::strays::Strays;
 use super::{Graph, TASK};
 use crate::datafile::rule::Values;
 use crate::files::paths::FileId;
@@ -215,15 +216,15 @@ impl<'a> Graph<'a> {
             return Ok(*list);
         }
         let (name, gates) = (Value::from(self.paths.get(folder)), self.search.gates.len());
-        let (mut writers, mut strays) = (self.writers(&name)?, Vec::new());
-        for placed in self.history.placed_below(&name)? {
-            let file = self.intern(&placed.path);
-            match self.origin(file)? {
-                Origin::Made(job) => writers.push(job),
-                Origin::Leftover if !placed.adopted && !placed.precious => strays.push(file),
-                _ => {}
+        let (mut writers, placed) = (self.writers(&name)?, self.history.placed_below(&name)?);
+        for output in &placed {
+            let file = self.intern(&output.path);
+            if let Origin::Made(job) = self.origin(file)? {
+                writers.push(job);
             }
         }
+        let (files, within) = (self.strays_among(&placed)?, vec![name.to_string()]);
+        let strays = Strays { files, within, place: format!("in the input {name}/") };
         if self.search.gates.len() > gates {
             return Ok(None);
         }
@@ -237,7 +238,7 @@ impl<'a> Graph<'a> {
         {
             self.open_folders.push((list, folder));
         }
-        if !strays.is_empty() {
+        if !strays.files.is_empty() {
             self.strays.insert(list, strays);
         }
         self.folders.insert(folder, Some(list));

@@ -25,6 +25,7 @@ pub mod scope;
 mod shape;
 pub mod shell_glob;
 mod spelling;
+pub mod strays;
 pub mod variant;
 mod walk;
 
@@ -39,6 +40,7 @@ use self::leftover::History;
 use self::node::{Edge, Link, Node, NodeId, Origin, Output, Role};
 use self::rules::{RuleId, Rules};
 use self::scope::{Keys, Scope};
+use self::strays::Strays;
 use crate::datafile::rule::Rule;
 use crate::files::listing::Listings;
 use crate::files::names::Names;
@@ -85,8 +87,8 @@ pub struct Graph<'a> {
     shared: HashMap<(RuleId, u32, Keys), Vec<Link>>,
     /// The lists of folder inputs.
     folders: HashMap<FileId, Option<NodeId>>,
-    /// The leftovers in the folders that a list holds.
-    strays: HashMap<NodeId, Vec<FileId>>,
+    /// By the list that waits for them to go.
+    strays: HashMap<NodeId, Strays>,
     /// Folder lists that a rule writes into whose jobs cannot be listed.
     open_folders: Vec<(NodeId, FileId)>,
     /// Implied edges that lay on a cycle, from the job to what it names.
@@ -230,11 +232,6 @@ impl<'a> Graph<'a> {
         self.known_origin(self.paths.find(path)?).maker()
     }
 
-    /// The leftovers that must leave the folders of a list before it is read.
-    pub fn strays(&self, list: NodeId) -> &[FileId] {
-        self.strays.get(&list).map_or(&[], Vec::as_slice)
-    }
-
     /// For a graph with no late node: frees what only finding more jobs would need.
     /// Whoever opens all gates has more to ask.
     pub fn shed(&mut self) {
@@ -244,10 +241,6 @@ impl<'a> Graph<'a> {
         self.is_whole = true;
         self.listings.clear();
         (self.listed, self.shared) = Default::default();
-    }
-
-    pub fn forget_strays(&mut self, list: NodeId) {
-        self.strays.remove(&list);
     }
 
     /// Takes every folder and sheet as it stands, whether or not its job is fresh.

@@ -8,7 +8,8 @@ use super::Graph;
 use super::io::Io;
 use super::node::{NodeId, Origin};
 use super::rules::RuleId;
-use super::shell_glob::patterns;
+use super::shell_glob::{patterns, read_globs};
+use super::variant::Globs;
 use crate::datafile::rule::Name;
 use crate::files::listing::Kind;
 use crate::files::paths::FileId;
@@ -24,6 +25,8 @@ pub(super) struct Named {
     pub behind: Behind,
     /// By word: the gates that have had to open before it was known what it names.
     pub gates: HashMap<String, HashSet<NodeId>>,
+    /// By rule and shell glob: the list that waits for its leftovers to go, if it has any.
+    clearings: HashMap<(RuleId, String), Option<NodeId>>,
     /// By rule: all that feed it, however far back, and itself.
     upstream: HashMap<RuleId, HashSet<RuleId>>,
 }
@@ -69,6 +72,10 @@ impl Graph<'_> {
             named.extend(files.filter_map(|file| {
                 Some((self.paths.get(*file).to_owned(), self.known_origin(*file).maker()?))
             }));
+        }
+        for glob in read_globs([&variant.fixed_words, &open]) {
+            let list = self.clearing_for(scope.id, glob, &ignored, &mut gates);
+            named.extend(list.map(|list| (glob.to_owned(), list)));
         }
         let counts = |word: &String| {
             !(ignored.matches(word)
@@ -193,6 +200,21 @@ impl Graph<'_> {
         }
     }
 
+    fn clearing_for(
+        &mut self,
+        rule: RuleId,
+        glob: &str,
+        ignored: &Globs,
+        gates: &mut Vec<(String, NodeId)>,
+    ) -> Option<NodeId> {
+        let question = (rule, glob.to_owned());
+        if let Some(list) = self.named.clearings.get(&question) {
+            return *list;
+        }
+        let list = self.ask(glob, gates, |graph| graph.clearing(glob, ignored))?;
+        *self.named.clearings.entry(question).or_insert(list)
+    }
+
     fn made_matches(&mut self, rule: RuleId, pattern: &Pattern) -> Result<Vec<FileId>> {
         let (mut files, mut folders) = (Vec::new(), Vec::new());
         for outputs in self.makeable(pattern, false)? {
@@ -202,9 +224,16 @@ impl Graph<'_> {
                 folders.extend(self.folders_that_may_hold(&outputs, pattern));
             }
         }
+        // A folder that the glob matches comes into being with the outputs in it.
+        let below = pattern.below();
+        for outputs in self.makeable(&below, false)? {
+            let within = outputs.search(pattern.texts()).filter(|(file, _)| below.matches(file));
+            files.extend(within.map(|(_, file)| file));
+        }
         // A folder output may not be listed before it is made.
         let may_list = folders.is_empty() && self.search.gates.is_empty();
         files.append(&mut folders);
+        let known: HashSet<_> = files.iter().copied().collect();
         files.retain(|file| path::is_inside(self.paths.get(*file)));
         if self.rules.rule(rule).keys > 0 {
             // Each job would name all that follow from any of them, only to have the edges dropped.
@@ -213,12 +242,13 @@ impl Graph<'_> {
                 !maker.is_some_and(|maker| self.follows(maker, rule))
             });
         }
-        // The shell also reads what earlier builds have left, which no job of this one makes.
+        // The shell also reads what earlier builds have made and no rule lists now.
         let listed = if may_list { self.walk(pattern).unwrap_or_default() } else { Vec::new() };
         for (file, _) in listed.into_iter().filter(|(_, kind)| *kind == Kind::File) {
-            if self.known_origin(file).maker().is_none()
+            if !known.contains(&file)
                 && let Some(placed) = self.history.placed(self.paths.get(file))?
-                && matches!(self.origin(file)?, Origin::Leftover | Origin::Source)
+                && path::is_inside(&placed.path)
+                && matches!(self.origin(file)?, Origin::Leftover | Origin::Source | Origin::Made(_))
             {
                 let rules = self.rules;
                 let maker = rules.ids().find(|id| rules.rule(*id).name == placed.rule);

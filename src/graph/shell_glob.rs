@@ -24,7 +24,6 @@ pub fn patterns(glob: &str) -> Vec<Pattern> {
 impl Scope<'_> {
     /// The globs among these words that no input accounts for.
     pub fn shell_globs<'w>(&self, words: [&'w Words; 2]) -> Vec<&'w str> {
-        let read = || words.into_iter().flat_map(|words| &words.read);
         let is_declared = |word: &str| {
             let mut inputs =
                 self.rule.inputs.iter().filter_map(|input| self.text(&input.node.path).ok());
@@ -33,17 +32,20 @@ impl Scope<'_> {
                 input == word || path::is_below(word, &input)
             })
         };
-        // A folder that the recipe makes or writes in holds its scratch files.
-        let is_scratch = |word: &str| {
-            let folder = word.split_once("/**").map_or(path::split(word).0, |(above, _)| above);
-            let mut written = words.iter().flat_map(|words| &words.written);
-            folder != "."
-                && (read().any(|other| other == folder)
-                    || written.any(|file| path::is_below(file, folder)))
-        };
-        read()
-            .filter(|word| is_file_glob(word) && !is_declared(word) && !is_scratch(word))
-            .map(String::as_str)
-            .collect()
+        read_globs(words).into_iter().filter(|word| !is_declared(word)).collect()
     }
+}
+
+/// The globs among these words over files that the recipe does not write itself.
+pub(super) fn read_globs(words: [&Words; 2]) -> Vec<&str> {
+    let read = || words.into_iter().flat_map(|words| &words.read);
+    // A folder that the recipe makes or writes in holds its scratch files.
+    let is_scratch = |word: &str| {
+        let folder = word.split_once("/**").map_or(path::split(word).0, |(above, _)| above);
+        let mut written = words.iter().flat_map(|words| &words.written);
+        folder != "."
+            && (read().any(|other| other == folder)
+                || written.any(|file| path::is_below(file, folder)))
+    };
+    read().filter(|word| is_file_glob(word) && !is_scratch(word)).map(String::as_str).collect()
 }

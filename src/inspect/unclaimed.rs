@@ -18,7 +18,6 @@ use crate::survey::implied::LARGEST_SCRIPT;
 use crate::survey::project::Project;
 use crate::text::pattern::Pattern;
 use crate::text::problem::{Problem, Result};
-use crate::text::template::Part;
 use crate::text::words::some_of;
 use crate::text::{mentions, path};
 
@@ -43,7 +42,6 @@ pub(super) fn check(project: &Project, graph: &mut Graph) -> Result<Vec<Problem>
         }
     }
     let mut problems = lookalikes(rules, &sources);
-    problems.extend(rules.ids().flat_map(|id| shell_globs(rules, id)));
     problems.extend(orphans(rules, &sources));
     Ok(problems)
 }
@@ -76,48 +74,6 @@ fn lookalikes(rules: &Rules, sources: &[String]) -> Vec<Problem> {
                 );
                 problems.push(Problem::new(message).at(&output.place, "this pattern").advise(
                     "a glob would take it for an output: move it, or supply the input that it is made from",
-                ));
-            }
-        }
-    }
-    problems
-}
-
-/// The globs in a target's recipe that match outputs and that no input accounts for.
-fn shell_globs(rules: &Rules, id: RuleId) -> Vec<Problem> {
-    let (rule, mut problems) = (rules.rule(id), Vec::new());
-    let outputs_of = |id| {
-        rules
-            .rule(id)
-            .outputs
-            .iter()
-            .flat_map(move |output| rules.patterns(id, &output.node.path, ""))
-    };
-    let inputs = rule.inputs.iter().map(|input| &input.node.path);
-    let ignores = rule.ignore.iter().map(|ignore| &ignore.node);
-    let declared = inputs.chain(ignores).flat_map(|text| rules.patterns(id, text, ""));
-    let declared: Vec<_> = declared.chain(outputs_of(id)).collect();
-    let meets = |glob: &Pattern, path: &Pattern| path.overlaps(glob) || path.below().overlaps(glob);
-    for (script, first) in lint::compiled(&rule.run).into_iter().flatten() {
-        for word in script.words().iter().filter(|word| rule.task.is_none() && !word.written) {
-            // With no folder, a star is more often a pattern for `find` or a part of a query.
-            let [Part::Text(glob)] = &word.template.parts[..] else { continue };
-            if !glob.contains('*')
-                || !glob.split('*').next().is_some_and(|start| start.contains('/'))
-            {
-                continue;
-            }
-            let text = Text { template: word.template.clone(), place: first.place.clone() };
-            let is_unseen = |pattern: &Pattern| {
-                !declared.iter().any(|path| meets(pattern, path))
-                    && rules.ids().flat_map(outputs_of).any(|path| path.overlaps(pattern))
-            };
-            if rules.patterns(id, &text, "").iter().any(is_unseen) {
-                let message = format!(
-                    "the shell expands the glob {glob}, so the recipe also reads any leftovers that match"
-                );
-                problems.push(Problem::new(message).at(&first.place, "in this recipe").advise(
-                    format!("write `input \"{glob}\"` and use `{{input}}`, or `ignore \"{glob}\"`"),
                 ));
             }
         }

@@ -80,6 +80,10 @@ impl Queue {
         self.lines.entry(self.fit(demand)).or_default().push((rank, Reverse(job)));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
     /// The best job that fits. What a better one is waiting for is not given away, so small jobs
     /// cannot starve a large one.
     pub fn pop(&mut self) -> Option<(NodeId, Grant)> {

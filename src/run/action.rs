@@ -1,16 +1,19 @@
 //! What a job is to do, as plain data, and what has come of it so far.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::away::ticket::TicketId;
 use super::cache::Hit;
+use super::inputs::{Group, Inputs};
 use super::journal::Aside;
 use super::process::{Exit, Launch};
 use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
 use crate::files::disk::Seen;
 use crate::files::layout;
-use crate::files::mark::Mark;
 use crate::state;
 use crate::state::record::{Digests, Produced};
 use crate::state::store::Version;
@@ -29,12 +32,10 @@ pub struct Action {
     pub outputs: Vec<Destination>,
     /// What datamake last put at those paths, and the side files that it left with them.
     pub previous: Vec<Previous>,
-    pub inputs: Digests,
-    /// By input, where one is known: while it holds, the input has its digest.
+    pub inputs: Inputs,
+    /// If they are to be checked before the start: for how long an earlier check will do.
     #[serde(skip)]
-    pub marks: Vec<Mark>,
-    /// The digests of the inputs are old enough to be worth checking before the start.
-    pub check_first: bool,
+    pub check_first: Option<Duration>,
     /// Remote inputs that have no version are downloaded again.
     pub fetch_again: bool,
     pub implied: Digests,
@@ -91,6 +92,8 @@ pub struct Work {
     pub created: Vec<String>,
     /// A declared input that was written while the recipe ran, and has its old content.
     pub touched: Option<String>,
+    /// The inputs whose check after the recipe is left to `Runner::check_together`.
+    pub unchecked: Vec<Arc<Group>>,
     /// The output of a task's probes after it.
     pub probed: Vec<Vec<u8>>,
     /// Versions that went into the store, and those that left it or were found damaged.

@@ -14,7 +14,10 @@ use crate::text::problem::{Context, Problem, Result};
 
 impl Runner {
     pub(super) fn collect(&self, work: &mut Work) -> Result<()> {
-        let disturbed = self.check_after(work);
+        // A changed input may be why a recipe has failed. A node has looked at the inputs itself.
+        let may_wait = work.found.is_empty()
+            && work.exit.as_ref().is_some_and(|exit| matches!(exit.end, process::End::Success));
+        let disturbed = self.check_after(work, may_wait);
         work.end = match work.exit.as_ref().map(|exit| &exit.end) {
             Some(process::End::Stopped) => Some(End::Stopped),
             _ if !disturbed.is_empty() => Some(End::Disturbed(disturbed)),

@@ -7,6 +7,7 @@ mod collect;
 pub mod container;
 mod download;
 pub mod entry;
+pub mod inputs;
 pub mod journal;
 mod links;
 pub mod process;
@@ -81,7 +82,7 @@ impl Runner {
         })
     }
 
-    /// Takes a job through all its steps here, unless it stops to have side files vetted.
+    /// Takes a job through all its steps here, unless it stops for a shared check or to be vetted.
     pub fn run_locally(&self, work: &mut Work, every_line: bool, lines: &mut dyn FnMut(&[String])) {
         self.step(work, Self::prepare);
         if work.end.is_none() {
@@ -110,7 +111,8 @@ impl Runner {
 
     /// Only the build knows whether a side file is another job's output, or a touch counts.
     fn publish_if_plain(&self, work: &mut Work) {
-        if work.touched.is_none() && work.found.iter().all(|found| !found.side) {
+        let is_sure = work.touched.is_none() && work.unchecked.is_empty();
+        if is_sure && work.found.iter().all(|found| !found.side) {
             self.step(work, Self::publish);
         }
     }

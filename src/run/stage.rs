@@ -138,7 +138,7 @@ impl Runner {
         let old = self.disk.look(file, Role::Output)?;
         // A link may have been turned elsewhere since the last version was put there.
         if old.is_some_and(|old| !ours.any(|previous| previous.digest == old.digest)) {
-            let inputs = work.action.inputs.iter().map(|(input, _)| input.as_str());
+            let inputs = work.action.inputs.iter().map(|(input, _)| input);
             refuse_alias(file, self.datafiles.iter().map(String::as_str).chain(inputs))?;
         }
         Ok(old)

@@ -8,7 +8,6 @@ use super::project::PROJECT_VARIABLE;
 use crate::datafile::rule::{Keep, Nodes, Text};
 use crate::datafile::setting;
 use crate::files::layout;
-use crate::graph::TASK;
 use crate::graph::io::Io;
 use crate::graph::node::NodeId;
 use crate::graph::scope::Scope;
@@ -171,11 +170,7 @@ impl Planner<'_> {
             command = command
                 .replace(&path::join(path::split(path::split(&staged.written_at).0).1, ""), "");
         }
-        for file in graph.inputs(job).filter(|file| !graph.paths.get(*file).starts_with(TASK)) {
-            let sight = self.sight(file)?;
-            action.inputs.push((graph.paths.get(file).to_owned(), sight.digest));
-            action.marks.push(sight.mark);
-        }
+        action.inputs = self.inputs(job)?;
         action.implied = stale
             .implied
             .digests

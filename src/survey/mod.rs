@@ -12,6 +12,7 @@ mod forcing;
 mod globbed;
 mod goals;
 pub(crate) mod implied;
+mod inputs;
 pub(crate) mod jobless;
 pub(crate) mod judge;
 pub(crate) mod later;

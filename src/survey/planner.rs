@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::board::{Board, Phase};
 use super::describe::ListFacts;
 use super::implied::Implications;
+use super::inputs::RecentLists;
 use super::lock::vouch::Vouching;
 use super::probe::Probes;
 use super::project::Project;
@@ -61,6 +62,7 @@ pub struct Planner<'a> {
     /// By file.
     pub(crate) sights: Vec<Sight>,
     pub(crate) lists: HashMap<NodeId, ListFacts>,
+    pub(super) recent_lists: RecentLists,
     pub(crate) implications: Implications,
     pub(crate) probes: Probes,
     /// Names the files of probes.
@@ -91,6 +93,8 @@ pub struct Planner<'a> {
     pub(crate) failed_before: HashSet<String>,
     /// The stale jobs that count as fresh because a later session time wrote their outputs.
     pub(crate) left: Mutex<BTreeSet<NodeId>>,
+    /// Files that were read as sources, and have turned out to be side files.
+    pub(crate) mistaken: Mutex<HashSet<FileId>>,
     /// How many late nodes have not been expanded in full.
     pub(crate) late: usize,
     /// The wanted nodes, each after its deps. A late one comes again when it has been expanded.
@@ -114,6 +118,7 @@ impl<'a> Planner<'a> {
             board: Board::default(),
             sights: Vec::new(),
             lists: HashMap::default(),
+            recent_lists: RecentLists::default(),
             implications: Implications::new(project.state.own_files()?, &project.rules.file.rules),
             probes: Probes::default(),
             scratch: Namer::default(),
@@ -132,6 +137,7 @@ impl<'a> Planner<'a> {
             began: Instant::now(),
             failed_before: HashSet::default(),
             left: Mutex::default(),
+            mistaken: Mutex::default(),
             late: 0,
             admitted: Vec::new(),
             prior: None,

@@ -3,8 +3,10 @@
 use super::judge::{Finished, Refresh};
 use super::planner::{Planner, Sight};
 use crate::files::digest::Digest;
+use crate::files::paths::FileId;
+use crate::files::pool::lock;
 use crate::graph::leftover::Placed;
-use crate::graph::node::{Link, NodeId};
+use crate::graph::node::{Link, NodeId, Origin};
 use crate::plan::fingerprint::{Fingerprint, of_implied};
 use crate::run::action::Found;
 use crate::state::record::{Fact, Good, Head, Made, Produced};
@@ -46,6 +48,9 @@ impl Planner<'_> {
         if sides_before().ne(found.iter().filter(|new| new.side).map(|new| &new.path)) {
             // The graph may hold as a source what is a side file from now on, or the reverse.
             self.project.rules.disk.rule_out_seal();
+            let sides = found.iter().filter(|new| new.side);
+            let sides = sides.filter_map(|side| graph.paths.find(&side.path));
+            lock(&self.mistaken).extend(sides.filter(|side| self.is_read_source(*side)));
         }
         for side in sides_before() {
             if state.placed_at(side)?.is_some_and(|placed| placed.job == key) {
@@ -106,6 +111,12 @@ impl Planner<'_> {
         }
         (head.good, head.failed) = (Some(good), None);
         state.set_head(key, &head).map(|()| finished)
+    }
+
+    /// Whether a file counts as a source, and a job or list has been judged by it.
+    pub(crate) fn is_read_source(&self, file: FileId) -> bool {
+        matches!(self.graph.known_origin(file), Origin::Source | Origin::SourceFolder)
+            && self.sights.get(file.index()).is_some_and(|sight| sight.digest != Digest::NONE)
     }
 
     fn store_lists(&self, job: NodeId) -> Result<()> {

@@ -8,6 +8,7 @@ mod assistance;
 mod basics;
 mod cluster;
 mod commands;
+mod common_inputs;
 mod composition;
 mod containers;
 mod declared;

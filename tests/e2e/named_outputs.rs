@@ -28,11 +28,58 @@ fn the_outputs_behind_a_shell_glob_are_built_first_and_are_inputs() {
     p.write("raw/a.csv", "z\n").build_with("summary.csv").ran(["clean/a.csv", "summary.csv"]);
     p.write("raw/c.csv", "c\n").build().ran(["clean/c.csv", "summary.csv"]);
     p.file("summary.csv").is("Z\nB\nC\n");
-    // The shell reads a leftover for as long as it is there.
-    p.remove("raw/b.csv").build().did_nothing();
-    p.run("clean --leftovers").ok();
-    p.build().ran(["summary.csv"]);
-    p.file("summary.csv").is("Z\nC\n");
+}
+
+#[test]
+fn a_shell_glob_finds_no_leftover_whether_or_not_it_is_declared() {
+    let declared = samples();
+    declared.edit("cat {input}", "cat clean/*.csv");
+    for p in [undeclared().built(), declared.built()] {
+        assert_eq!(p.remove("raw/b.csv").state("summary.csv"), "stale");
+        p.run("why summary.csv").ok().says(["clean/b.csv"]);
+        p.file("clean/b.csv").is("B\n");
+        p.build().ran(["summary.csv"]).says(["moved 1 leftover behind clean/*.csv to the store"]);
+        p.file("summary.csv").is("A\n");
+        p.build().did_nothing();
+        p.write("raw/b.csv", "b\n").build().restored(["clean/b.csv", "summary.csv"]);
+    }
+}
+
+#[test]
+fn a_shell_glob_finds_no_leftover_folder() {
+    let (folder, file) = (("out/{s}/", "{output}/n"), ("out/{s}/n", "{output}"));
+    for (output, written) in [folder, file] {
+        for script in ["cat out/*/n > {output}", "for s in out/*; do cat $s/n; done > {output}"] {
+            let p = recipe(script).with("raw/a", "a\n").with("raw/b", "b\n");
+            let rule = format!(r#"input "raw/{{s}}"; run "cp {{input}} {written}""#);
+            p.add(&format!("target \"{output}\" {{ {rule}; }}")).build().ok();
+            p.build().did_nothing();
+            p.remove("raw/b").build().ok();
+            p.file("out.txt").is("a\n");
+            p.file("out/b").is_absent();
+        }
+    }
+}
+
+#[test]
+fn a_file_that_was_built_by_name_is_an_input_behind_a_shell_glob() {
+    let p = recipe("cat got/* > {output}").with("seed", "one\n");
+    p.add(r#"target "got/{name}" { input "seed"; run "cp {input} {output}"; }"#);
+    p.build_with("got/a").ok();
+    p.makes("one\n").write("seed", "two\n").build().ran(["got/a", "out.txt"]);
+    p.file("out.txt").is("two\n");
+}
+
+#[test]
+fn a_shell_glob_moves_no_file_that_is_ignored_or_edited() {
+    let p = undeclared().built();
+    p.write("clean/b.csv", "mine\n").remove("raw/b.csv").build().ok();
+    p.file("summary.csv").is("A\nmine\n");
+    let p = undeclared();
+    p.edit("run \"cat clean", "ignore \"clean/b.*\"; run \"cat clean").build().ok();
+    p.build_with("clean/b.csv").ok();
+    p.remove("raw/b.csv").build().ok();
+    p.file("clean/b.csv").is("B\n");
 }
 
 #[test]

@@ -51,14 +51,6 @@ fn a_failure_over_the_staged_path_is_explained() {
 }
 
 #[test]
-fn lint_finds_a_glob_that_the_shell_expands() {
-    let p = samples();
-    p.add(r#"target "out.txt" { run "cat clean/*.csv > {output}"; }"#);
-    p.run("lint").exits(1).says(["leftovers", "clean/*.csv"]);
-    p.edit(r#"{ run "cat clean/"#, r#"{ input "clean/"; run "cat clean/"#).run("lint").ok();
-}
-
-#[test]
 fn a_cell_that_fails_a_filter_by_letter_case_alone_is_refused() {
     let p = Project::new(
         r#"wildcard "id" sheet="s.csv" where="qc=pass"

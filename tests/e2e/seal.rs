@@ -286,21 +286,21 @@ fn a_source_that_turns_out_to_be_a_side_file_leaves_a_glob() {
         target "listed" { input "bam/*"; run "ls {input} > {output}"; }"#,
     ));
     twins.change("datamake lock; rm -r .datamake listed", 0);
-    twins.build("", "losing the state");
-    twins.build("", "nothing");
+    assert_eq!(twins.build("", "losing the state"), ["listed"]);
     twins.0[0].file("listed").is("bam/a\n");
+    assert!(twins.build("", "nothing").is_empty());
 }
 
 #[test]
 fn what_another_command_takes_from_the_lock_file_ends_a_seal() {
     let twins = Twins::new(&padded(
-        r#"target "loose/{name}.got" { run "touch {output}"; }
+        r#"target "loose/{name}.got" { input "seed"; run "cp {input} {output}"; }
         target "all" { run "cat loose/* > {output}"; }"#,
     ));
-    twins.change("datamake loose/a.got; datamake lock loose/a.got; rm -r .datamake", 0);
+    twins.change("touch seed; datamake loose/a.got; datamake lock loose/a.got; rm -r .datamake", 0);
     twins.seal();
-    twins.change("datamake loose/a.got", 0);
-    assert_eq!(twins.build("", "a file that is no source any more"), ["all"]);
+    twins.change("datamake loose/a.got; echo new > seed", 0);
+    assert_eq!(twins.build("", "a file that is no source any more"), ["all", "loose/a.got"]);
 }
 
 #[test]

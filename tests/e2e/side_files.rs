@@ -48,7 +48,7 @@ fn a_side_file_does_not_replace_a_source() {
 #[test]
 fn a_side_file_replaces_what_a_run_by_hand_has_left() {
     let p = recipe(WITH_INDEX).with("out.txt.idx", "old index").with("notes", "old notes");
-    p.add(r#"target "sizes" { input "*.idx" "out.txt"; run "wc -c {input} > {output}"; }"#);
+    p.add(r#"target "sizes" { input "out.*"; run "wc -c {input} > {output}"; }"#);
     p.build().ok().says(["rescued"]).never_says("is a source");
     p.file("out.txt.idx").is("index\n");
     p.has_rescued("old index");
@@ -74,4 +74,18 @@ fn a_link_that_is_turned_later_does_not_either() {
     let p = Project::new(r#"target "o/Datafile.kdl" { run "echo x > {output}"; }"#).built();
     p.sh("rm -r o; ln -s . o").build().exits(1).says(["would replace Datafile.kdl"]);
     p.file("Datafile.kdl").has("target");
+}
+
+#[test]
+fn an_old_index_that_was_taken_for_a_source_is_in_no_result() {
+    for (glob, made) in [("bam/*", "bam/a\nbam/b\n"), ("bam/*i", "bam/wiki\n")] {
+        let p = Project::new(&format!(
+            r#"target "bam/{{s}}" {{ wildcard "s" "a" "b"; run "touch {{output}} {{output}}.bai"; }}
+               target "listed" {{ input "{glob}"; run "ls {{input}} > {{output}}"; }}"#
+        ));
+        p.write("bam/a.bai", "").write("bam/b.bai", "");
+        p.write(made.lines().next().unwrap(), "").build().ok();
+        p.file("listed").is(made);
+        p.build().did_nothing();
+    }
 }

@@ -34,12 +34,12 @@ pub enum Match {
 pub(super) fn expected(action: &Action) -> Vec<Expected> {
     let declared = action.inputs.iter().map(|input| (input, true));
     let files: Vec<_> = declared
-        .chain(action.implied.iter().map(|input| (input, false)))
+        .chain(action.implied.iter().map(|(file, digest)| ((file.as_str(), *digest), false)))
         .filter(|((file, _), _)| !path::is_url(file))
         .collect();
-    pool::map(&files, |((file, digest), declared)| {
+    pool::map(&files, |&((file, digest), declared)| {
         let (stamps, newest) = stamps(file);
-        Expected { path: file.clone(), declared: *declared, digest: *digest, stamps, newest }
+        Expected { path: file.into(), declared, digest, stamps, newest }
     })
 }
 
