@@ -81,7 +81,11 @@ fn plan_until_over(
     loop {
         let witness = (!request.is_scheduled()).then(|| Arc::new(Witness::begin()));
         let file = datafile::load(&request.file, &request.settings)?;
-        let state = if damaged { State::replace_damaged()? } else { State::open(Access::Write)? };
+        let state = match basis.as_mut().and_then(|basis| basis.state.take()) {
+            Some(state) if state.is_writable() => state,
+            _ if damaged => State::replace_damaged()?,
+            _ => State::open(Access::Write)?,
+        };
         if let Some(text) = &state.notice {
             observer.see(&Event::Notice { text: text.clone() });
         }
@@ -204,18 +208,24 @@ fn work(
         Ending::Interrupted if replans => "replanned",
         ending => ending.word(),
     };
-    let ended = end(project, run, ending, &summary, driver.is_settled()).and_then(|()| {
+    // If anything here fails, the next build finds this one dead and finishes the job.
+    let is_settled = driver.is_settled();
+    let vacate = || if is_settled { live::vacate(run) } else { Ok(()) };
+    let stored = serde_json::to_string(&summary).ok();
+    let ended = state.end_run(run, ending, stored.as_deref()).and_then(|()| {
         project.rules.disk.settle();
         let generation = project.generation + 1;
         let is_alone = state.generation()? == generation;
         let is_over =
             driven.is_ok() && matches!(summary.ending, Ending::Succeeded | Ending::Failed);
         if !(is_over && is_alone && driver.planner.review(&open, extent)) {
-            return tidy_up(project, run);
+            return vacate().and_then(|()| tidy_up(project, run));
         }
         // One waits for the disk while the other computes.
         let tidy = || tidy_up(project, run).and_then(|()| state.flush());
-        rayon::join(tidy, || sealed = driver.planner.seal(asked, generation, is_long)).0
+        let seal = || vacate().map(|()| sealed = driver.planner.seal(asked, generation, is_long));
+        let (tidied, vacated) = rayon::join(tidy, seal);
+        vacated.and(tidied)
     });
     let surveys_again = is_long && sealed.is_none();
     let (stop, problem) = driver.dismiss(surveys_again);
@@ -240,12 +250,6 @@ fn work(
             result.and(problem.map_or(Ok(Round::Over(ending)), Err))
         }
     }
-}
-
-/// If anything here fails, the next build finds this one dead and finishes the job.
-fn end(project: &Project, run: i64, ending: &str, summary: &Summary, settled: bool) -> Result<()> {
-    project.state.end_run(run, ending, serde_json::to_string(summary).ok().as_deref())?;
-    if settled { live::vacate(run) } else { Ok(()) }
 }
 
 fn tidy_up(project: &Project, run: i64) -> Result<()> {

@@ -30,7 +30,7 @@ pub struct Args {
     pub planning: Planning,
 }
 
-/// The options of every command that builds.
+// The options of every command that builds. clap would show a doc comment as their description.
 #[derive(clap::Args, Clone)]
 pub struct Options {
     /// Run this goal and all that comes after it again

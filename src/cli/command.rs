@@ -31,6 +31,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Build the goals; the same as giving no command
     #[command(after_help = examples::BUILD)]

@@ -52,7 +52,9 @@ enum Exit {
 
 /// The description of the command line, from which completions and the man page are made.
 pub fn command() -> clap::Command {
-    Cli::command()
+    let mut command = Cli::command();
+    command.build();
+    command
 }
 
 pub fn main() -> ExitCode {

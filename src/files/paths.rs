@@ -19,6 +19,7 @@ impl Strings {
         self.ends.push(self.text.len() as u32);
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start as usize..self.ends[index] as usize]
@@ -69,18 +70,25 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-impl From<Strings> for Paths {
+/// What finds paths among some strings.
+pub struct Index(HashTable<(u32, FileId)>);
+
+impl Index {
     /// The strings must differ from each other.
-    fn from(strings: Strings) -> Self {
+    pub fn of(strings: &Strings) -> Self {
         let mut index = HashTable::with_capacity(strings.len());
         for (id, hash) in (0..).zip(strings.iter().map(hash)) {
             index.insert_unique(widen(hash), (hash, FileId(id)), |(hash, _)| widen(*hash));
         }
-        Self { strings, index }
+        Self(index)
     }
 }
 
 impl Paths {
+    pub fn indexed(strings: Strings, Index(index): Index) -> Self {
+        Self { strings, index }
+    }
+
     pub fn strings(&self) -> &Strings {
         &self.strings
     }

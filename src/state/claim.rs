@@ -2,7 +2,6 @@
 
 use foldhash::HashSet;
 
-use crate::files::paths::stable_hash;
 use crate::text::path;
 
 /// Hashes of paths, each with its use in the low bits. A collision only makes a build wait.
@@ -18,8 +17,14 @@ const WRITE: u64 = 1;
 const BELOW: u64 = 2;
 const USE: u64 = 3;
 
+/// The same in every version, since builds of different ones may meet. It takes a word at a time.
 fn hash(file: &str) -> u64 {
-    stable_hash(file) << 2
+    let (words, rest) = file.as_bytes().as_chunks();
+    let rest = rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
+    let words = words.iter().map(|word| u64::from_le_bytes(*word)).chain([rest, 0]);
+    let mix =
+        |hash: u64, word: u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    words.fold(file.len() as u64, mix) << 2
 }
 
 impl Claim {

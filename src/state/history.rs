@@ -109,10 +109,8 @@ pub(super) fn rule_stats(row: &Row) -> rusqlite::Result<RuleStats> {
 
 impl State {
     pub(super) fn begin_run(&self, who: &str, request: &str) -> Result<i64> {
-        self.prepare_to_write()?;
         let sql = "INSERT INTO runs (started, who, request) VALUES (?, ?, ?)";
-        let id = self.write(|db| db.prepare_cached(sql)?.insert((now(), who, request)))?;
-        self.commit().map(|()| id)
+        self.write_first(|| self.write(|db| db.prepare_cached(sql)?.insert((now(), who, request))))
     }
 
     /// Adds a run that ended before it began.

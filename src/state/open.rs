@@ -107,6 +107,11 @@ impl State {
         Ok(Self { notice, ..state })
     }
 
+    /// Whether opening it to write would give the same.
+    pub fn is_writable(&self) -> bool {
+        matches!(self.source, Some(Source::Shared)) && moves::exists(layout::CLOCK)
+    }
+
     /// Sets aside a state that has turned out to be damaged, and starts a new one.
     pub fn replace_damaged() -> Result<Self> {
         Self::create(true)
@@ -179,6 +184,20 @@ impl State {
             db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4000")?;
             db.query_row("PRAGMA wal_autocheckpoint = 32000", [], |_| Ok(()))
         })
+    }
+
+    /// Commits a build's first write. SQLite waits for the disk when it begins a log, so that no
+    /// older entries can be taken for new ones. An empty log has none.
+    pub(super) fn write_first<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.prepare_to_write()?;
+        let log = fs::metadata([layout::STATE, "-wal"].concat());
+        if log.is_ok_and(|log| log.len() == 0) && !is_networked() {
+            self.read(|db| db.execute_batch("PRAGMA synchronous = OFF"))?;
+        }
+        let written = write();
+        let committed = self.commit();
+        let restored = self.read(|db| db.execute_batch("PRAGMA synchronous = NORMAL"));
+        written.and_then(|written| committed.and(restored).map(|()| written))
     }
 
     /// Writes the log back now, which closing would otherwise wait for.

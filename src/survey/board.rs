@@ -67,6 +67,18 @@ impl Board {
 
     /// Lets a node wait for its deps, which are on the board already or come later in a cycle.
     pub fn add(&mut self, graph: &Graph, node: NodeId) {
+        let blocked = self.link(graph, node);
+        self.set(node, if blocked { Phase::Blocked } else { Phase::Pending });
+    }
+
+    /// Adds a node that is known to be fresh, after its deps and before its readers.
+    pub fn add_fresh(&mut self, graph: &Graph, node: NodeId) {
+        self.link(graph, node);
+        self.slots[node.index()].phase = Phase::Fresh;
+    }
+
+    /// True if one of the deps has failed.
+    fn link(&mut self, graph: &Graph, node: NodeId) -> bool {
         self.slots.resize(graph.size(), Slot::default());
         let (mut left, mut blocked) = (0, false);
         for dep in graph.deps(node) {
@@ -77,7 +89,7 @@ impl Board {
             blocked |= matches!(slot.phase, Phase::Failed | Phase::Blocked);
         }
         self.slots[node.index()].left += left;
-        self.set(node, if blocked { Phase::Blocked } else { Phase::Pending });
+        blocked
     }
 
     /// Counts the deps of the pending nodes again, after edges have been dropped.

@@ -59,8 +59,7 @@ fn commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
 }
 
 fn page() -> io::Result<String> {
-    let (mut command, mut page) = (datamake::cli::command(), Vec::new());
-    command.build();
+    let (command, mut page) = (datamake::cli::command(), Vec::new());
     let man = Man::new(command.clone());
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;

@@ -6,14 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rayon::prelude::{IndexedParallelIterator, ParallelIterator, ParallelSlice};
 
 use super::part::Part;
-use super::{Seal, Shape, Verdicts, loaded, question};
+use super::{Seal, Shape, Verdicts, loaded, question, resume};
 use crate::datafile;
 use crate::files::mark::{BATCH, Checker, Mark};
-use crate::files::paths::{FileId, Paths, Strings};
+use crate::files::paths::{FileId, Index, Strings};
 use crate::files::witness::Witness;
 use crate::state::{Access, State, live};
 use crate::survey::describe::variable_digest;
 use crate::survey::event::Summary;
+use crate::survey::planner::Sight;
 use crate::survey::request::Request;
 
 pub(crate) enum Checked {
@@ -26,16 +27,18 @@ pub(crate) enum Checked {
 /// A seal that holds but for the stamps of some files.
 pub(crate) struct Basis {
     pub(super) seal: Seal,
+    pub(super) paths: Strings,
     pub(super) survey: Survey,
     pub(super) changed: Vec<FileId>,
-    /// While one connection is open, SQLite makes the next more quickly.
-    _state: State,
+    /// As the check has opened it, for a build to go on with.
+    pub state: Option<State>,
 }
 
 pub(super) struct Survey {
-    pub paths: Paths,
+    pub index: Index,
     pub shape: Shape<'static>,
     pub verdicts: Verdicts,
+    pub sights: Vec<Sight>,
 }
 
 pub(crate) fn check(request: &Request) -> Checked {
@@ -80,9 +83,15 @@ fn try_check(request: &Request, needs_graph: bool) -> Option<Checked> {
     );
     let (state, changed) = state.zip(changed)?;
     if needs_graph || !changed.is_empty() {
-        let survey = scan.survey.into_inner()?;
+        let (paths, survey) = (scan.paths, scan.survey.into_inner()?);
         seal.testimony = testimony;
-        return Some(Checked::Usable(Box::new(Basis { seal, survey, changed, _state: state })));
+        return Some(Checked::Usable(Box::new(Basis {
+            seal,
+            paths,
+            survey,
+            changed,
+            state: Some(state),
+        })));
     }
     let load = || datafile::load(&request.file, &request.settings).ok();
     if seal.loaded.is_some() && seal.loaded != load().as_ref().map(loaded) {
@@ -143,8 +152,9 @@ impl Scan<'_> {
         }
         let load = || {
             let shape = Part::Graph.read(Some(self.seal.graph?))?;
-            let verdicts = Part::Verdicts.read(Some(self.seal.verdicts?))?;
-            self.survey.set(Survey { paths: self.paths.clone().into(), shape, verdicts }).ok()
+            let mut verdicts: Verdicts = Part::Verdicts.read(Some(self.seal.verdicts?))?;
+            let sights = resume::sights(&std::mem::take(&mut verdicts.sights), &self.seal.marks);
+            self.survey.set(Survey { index: Index::of(&self.paths), shape, verdicts, sights }).ok()
         };
         self.is_off.fetch_or(load().is_none(), Relaxed);
     }

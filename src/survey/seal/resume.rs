@@ -1,13 +1,14 @@
 //! Starts a survey from a seal, with the verdicts that still hold.
 
+use serde_bytes::ByteBuf;
+
 use super::check::{Basis, Survey};
 use super::{FOR_LIST, Prior, SIGHT_BYTES, STARTS_AS_SCRIPT, loaded};
 use crate::files::digest::Digest;
 use crate::files::mark::Mark;
-use crate::files::paths::FileId;
+use crate::files::paths::{FileId, Paths};
 use crate::files::pool;
 use crate::graph::node::{NodeId, Origin};
-use crate::survey::board::Phase;
 use crate::survey::planner::{Planner, Sight};
 use crate::survey::project::Project;
 use crate::survey::request::Request;
@@ -35,25 +36,23 @@ impl<'a> Planner<'a> {
     }
 
     fn resume(mut self, basis: Basis) -> Option<Self> {
-        let Basis { mut seal, survey, changed, .. } = basis;
-        let Survey { paths, shape: (graph, admitted), verdicts } = survey;
-        self.graph.restore(graph, paths, self.goals());
-        self.admitted = admitted;
+        let Basis { mut seal, paths, survey, changed, .. } = basis;
+        let Survey { index, shape: (graph, admitted), verdicts, sights } = survey;
+        self.graph.restore(graph, Paths::indexed(paths, index), self.goals());
+        (self.admitted, self.sights) = (admitted, sights);
         self.lists = verdicts.lists.into_iter().collect();
-        let marks = std::mem::take(&mut seal.marks);
-        self.sights =
-            verdicts.sights.as_chunks().0.iter().zip(marks.as_chunks().0).map(sight).collect();
+        seal.marks = ByteBuf::new();
         let mut fresh = verdicts.fresh;
         self.doubt(&changed, &mut fresh)?;
         self.spread_doubt(&mut fresh);
         for at in 0..self.admitted.len() {
             let node = self.admitted[at];
-            self.board.add(&self.graph, node);
             if fresh[node.index()] {
                 self.graph.finish(node);
-                self.board.set(node, Phase::Fresh);
+                self.board.add_fresh(&self.graph, node);
                 continue;
             }
+            self.board.add(&self.graph, node);
             self.take_back(node);
             if self.graph.is_job(node) {
                 self.graph.recall_named(node).ok()?;
@@ -109,6 +108,10 @@ impl<'a> Planner<'a> {
             }
         }
     }
+}
+
+pub(super) fn sights(stored: &[u8], marks: &[u8]) -> Vec<Sight> {
+    stored.as_chunks().0.iter().zip(marks.as_chunks().0).map(sight).collect()
 }
 
 fn sight((bytes, mark): (&[u8; SIGHT_BYTES], &[u8; 8])) -> Sight {
