@@ -7,7 +7,7 @@ use csv::{ReaderBuilder, StringRecord};
 use super::source::{self, Limit};
 use super::value;
 use crate::text::problem::{Context, Problem, Result};
-use crate::text::template::as_name;
+use crate::text::template::{as_name, as_words};
 
 const LIMIT: Limit = Limit(1 << 30, "1 GiB");
 /// Read after the file. No text holds a NUL, so a cell that has one swallowed the file's end.
@@ -80,11 +80,16 @@ impl Sheet {
     }
 
     /// The index of a column, whatever its letter case and outer spaces. Failing that, `_` stands
-    /// for the spaces and hyphens that a placeholder cannot hold.
+    /// for what a placeholder cannot hold.
     pub fn column(&self, name: &str) -> Result<usize> {
-        let is_exact = self.header.iter().any(|title| same(title, name));
-        let fits = |title: &str| same(title, name) || !is_exact && same(&as_name(title), name);
-        let mut found = (0..self.header.len()).filter(|&index| fits(&self.header[index]));
+        let ways: [fn(&str, &str) -> bool; 3] = [
+            same,
+            |title, name| same(&as_name(title), name),
+            |title, name| same(&as_words(title), name),
+        ];
+        let fits = ways.into_iter().find(|fits| self.header.iter().any(|title| fits(title, name)));
+        let mut found = (0..self.header.len())
+            .filter(|at| fits.is_some_and(|fits| fits(&self.header[*at], name)));
         match (found.next(), found.next()) {
             (Some(index), None) => Ok(index),
             (None, _) => Err(no_column(&self.path, name, &self.header)),

@@ -83,6 +83,16 @@ fn a_space_or_hyphen_in_a_column_or_key_is_an_underscore() {
 }
 
 #[test]
+fn a_column_may_be_in_any_script_and_its_signs_are_left_out() {
+    let run = r#"run "echo {id.größe} {id.年齢} {id.Weight (kg)} > {output}""#;
+    let p = by_row(run, "id,Größe,年齢,Weight (kg)\na,1,2,3\n");
+    p.build().refused(["{id.Weight_kg}"]);
+    p.edit("Weight (kg)", "Weight_kg").build().ran(["a.txt"]);
+    p.file("a.txt").is("1 2 3\n");
+    p.edit("größe", "grüße").build().refused(["no column `grüße`"]);
+}
+
+#[test]
 fn a_spreadsheets_false_is_false_and_its_no_is_never_true() {
     let nodes = r#"run "touch {output}"; run "echo trimmed > {output}" if="{id.trim}""#;
     let p = by_row(nodes, "id,trim\na,TRUE\nb,FALSE\nc,False\nd,\n").built();

@@ -130,7 +130,8 @@ impl Template {
                     format!("write `_` for a space or `-` in a name: `{{{joined}}}`"),
                 ));
             }
-            known(name).then(|| advise(name, rest))?.map(|advice| (span, advice))
+            let advice = known(name).then(|| advise(name, rest).or_else(|| respell(inside)))?;
+            advice.map(|advice| (span, advice))
         };
         braces(&self.source).filter_map(slip).collect()
     }
@@ -245,6 +246,15 @@ pub fn as_name(title: &str) -> String {
     title.replace([' ', '-'], "_")
 }
 
+/// A column's title with one `_` for all that parts its words: `Weight (kg)` is `Weight_kg`.
+pub fn as_words(title: &str) -> String {
+    title.split(|c| !is_letter(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+fn is_letter(c: char) -> bool {
+    c.is_ascii_alphanumeric() || !c.is_ascii() && !c.is_whitespace()
+}
+
 /// Each innermost pair of braces on one line that does not follow `$`, and what it holds.
 fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     source.match_indices('{').filter_map(|(open, _)| {
@@ -256,11 +266,26 @@ fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
 
 /// The dotted name at the front, and the rest.
 fn split_name(inside: &str) -> Option<(&str, &str)> {
-    let end = inside.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '.'));
-    let (name, rest) = inside.split_at(end.unwrap_or(inside.len()));
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let head = inside.find(|c| !is_plain(c)).unwrap_or(inside.len());
+    // Columns and keys are not named for datamake's sake, so they may be in any script.
+    let dotted = inside[head..].strip_prefix('.').map(|rest| {
+        head + 1 + rest.find(|c| !(is_letter(c) || c == '_' || c == '.')).unwrap_or(rest.len())
+    });
+    let (name, rest) = inside.split_at(dotted.unwrap_or(head));
     let valid =
         !name.starts_with(|c: char| c.is_ascii_digit()) && !name.split('.').any(str::is_empty);
     valid.then_some((name, rest))
+}
+
+/// How to spell a column whose title has other signs, unless it looks like code.
+fn respell(inside: &str) -> Option<String> {
+    let (row, title) =
+        inside.split_once('.').filter(|(row, _)| row.chars().all(|c| is_letter(c) || c == '_'))?;
+    let is_code = title.contains([',', ':', ';', '=', '"', '$', '|']);
+    (!is_code).then(|| {
+        format!("leave out the signs, and join the words with `_`: `{{{row}.{}}}`", as_words(title))
+    })
 }
 
 /// How to mend what follows a known name, unless it looks like awk, jq or JSON.
