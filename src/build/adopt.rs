@@ -90,7 +90,7 @@ impl Planner<'_> {
         let (output, digest) = outputs.find(|(output, _)| graph.paths.get(output.file) == file)?;
         let mut seen = Seen::default();
         seen.digest = *digest;
-        let counts = output.temp && !self.is_needed(job, output);
+        let counts = self.counts_as_present(job, output, *digest, &good.members);
         counts.then(|| Found { path: file.into(), at: None, seen, side: false })
     }
 

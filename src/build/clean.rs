@@ -173,7 +173,7 @@ pub(super) fn removable(
     }
     Ok(match project.rules.disk.look(&placed.path, Role::Output)? {
         None => Ok(None),
-        Some(_) if placed.precious => Err("it cannot be made again"),
+        Some(_) if project.rules.is_precious(placed) => Err("it cannot be made again"),
         Some(_) if placed.adopted => Err("it was adopted"),
         Some(seen) if seen.digest != placed.digest || seen.holds_git => Err("it was edited"),
         seen => Ok(seen),

@@ -1,17 +1,15 @@
 //! Starts work for stale jobs: recipes within the build's slots; restores and probes beside them.
 
-use std::time::Duration;
-
 use rayon::ThreadPool;
 
 use super::away::Trip;
 use super::desk::Errand;
-use super::driver::{Driver, Flight, Post};
+use super::driver::{Driver, Flight, Post, Tries};
 use crate::files::pool;
 use crate::graph::node::{NodeId, Role};
 use crate::plan::queue::{Demand, Grant, Rank};
-use crate::run::Runner;
 use crate::run::action::{Action, Work};
+use crate::run::{Runner, TRUSTED_FOR};
 use crate::state::record::{Good, Head, Made};
 use crate::survey::board::Phase;
 use crate::survey::event::{Event, Shelf};
@@ -23,8 +21,6 @@ use crate::text::problem::Result;
 
 /// Restores and probes that go on at once.
 const CHORES: usize = 8;
-/// Digests older than this are checked before a recipe is started on the strength of them.
-const TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 impl Driver<'_, '_> {
     /// Puts a stale node in line.
@@ -183,9 +179,13 @@ impl Driver<'_, '_> {
                 );
             }
         };
-        action.check_first = (self.began.elapsed() > TRUSTED_FOR).then_some(TRUSTED_FOR);
+        action.check_first = self.began.elapsed() > TRUSTED_FOR;
         let (rule, state) = (planner.graph.scope(job).rule, &planner.project.state);
         let task = rule.task.is_some();
+        // A task's effects must not be repeated for another's sake, nor a second try fail for it.
+        let is_again = |tries: &Tries| tries.doubted || tries.disturbed > 0;
+        action.shares_checks =
+            !task && trip.is_none() && !self.tries.get(&job).is_some_and(is_again);
         if task && let Some(good) = &stale.head.good {
             // Whatever becomes of this attempt, the task's last effect may be gone.
             let good = Some(Good { spoiled: true, ..good.clone() });

@@ -13,28 +13,33 @@ use crate::survey::board::Phase;
 use crate::survey::event::Event;
 use crate::text::path;
 use crate::text::problem::Result;
-use crate::text::words::count;
+use crate::text::words::{count, some_of};
+
+const MOST_NAMED: usize = 5;
 
 impl Driver<'_, '_> {
     /// A build from nothing would have neither the leftovers that a recipe reads, nor their folders.
     pub(super) fn sweep(&mut self, list: NodeId) -> Result<()> {
         let Strays { files, within, place } = self.planner.graph.take_strays(list);
-        let (project, graph, mut swept) = (self.planner.project, &self.planner.graph, 0);
+        let (project, graph, mut swept) = (self.planner.project, &self.planner.graph, Vec::new());
         let is_within = |above: &&str| within.iter().any(|folder| path::is_below(above, folder));
         for stray in files.iter().map(|stray| graph.paths.get(*stray)) {
             if let Some(placed) = project.state.placed_at(stray)?
                 && clean::put_away(project, &placed)?
             {
-                swept += 1;
+                swept.push(stray);
                 // Only an empty folder can be removed this way.
                 for above in path::ancestors(stray).filter(is_within) {
                     let _ = fs::remove_dir(above);
                 }
             }
         }
-        let text = format!("moved {} {place} to the store", count(swept, "leftover"));
+        let text = (!swept.is_empty()).then(|| {
+            let names = some_of(swept.iter(), MOST_NAMED);
+            format!("moved {} {place} to the store: {names}", count(swept.len(), "leftover"))
+        });
         self.planner.board.set(list, Phase::Pending);
-        if swept > 0 { self.emit(Event::Notice { text }) } else { Ok(()) }
+        text.map_or(Ok(()), |text| self.emit(Event::Notice { text }))
     }
 
     /// One new file would make such a folder look edited, and all its old files like sources.

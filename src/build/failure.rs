@@ -96,7 +96,8 @@ impl Driver<'_, '_> {
         let rescued = work.partial.as_ref().map(rescue).transpose();
         work.partial = rescued.context(|| format!("cannot keep what was made from {input}"))?;
         let cause = format!(
-            "its input {input} was removed while it ran; a recipe must leave its inputs, as `cp` and `gunzip -c` do"
+            "its input {input} was removed {}; a recipe must leave its inputs, as `cp` and `gunzip -c` do",
+            work.meanwhile()
         );
         self.fail(job, flight, &work, &cause, false)
     }

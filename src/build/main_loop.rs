@@ -67,6 +67,8 @@ impl Driver<'_, '_> {
     }
 
     fn begin(&mut self) -> Result<()> {
+        let (state, file) = (&self.planner.project.state, &self.planner.project.rules.file);
+        state.note_rules(&file.files[0], file.rules.iter().map(|rule| rule.name.as_str()))?;
         self.planner.record_vouched()?;
         self.rank_news()?;
         let (graph, board) = (&self.planner.graph, &self.planner.board);

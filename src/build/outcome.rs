@@ -1,5 +1,6 @@
 //! Takes in a job that has ended: records it, or has it judged again.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use super::driver::{Driver, Flight, Post, Stop};
@@ -21,6 +22,8 @@ use crate::text::problem::Result;
 
 /// The manifest's log is written back after so many attempts.
 const FLUSH_EVERY: u64 = 256;
+/// Of the files that have changed under one job, so many are named.
+const MOST_NOTICES: usize = 5;
 
 impl Driver<'_, '_> {
     pub(super) fn receive(&mut self, post: Post) -> Result<()> {
@@ -133,8 +136,9 @@ impl Driver<'_, '_> {
                 };
                 *count += 1;
                 let cause = format!(
-                    "its input {} changed while it ran",
-                    inputs.first().map_or("", |input| path::public(input))
+                    "its input {} changed {}",
+                    inputs.first().map_or("", |input| path::public(input)),
+                    work.meanwhile()
                 );
                 if *count > most {
                     return self.fail(
@@ -216,8 +220,10 @@ impl Driver<'_, '_> {
                 (work.started, work.millis.max(1), work.members);
         }
         made.implied.retain(|(file, _)| !self.planner.implications.is_own(&rule, file));
-        for (_, digest) in made.implied.iter_mut().filter(|(file, _)| unsteady.contains(file)) {
-            *digest = Digest::NONE;
+        if !unsteady.is_empty() {
+            let mut implied: BTreeMap<_, _> = made.implied.into_iter().collect();
+            implied.extend(unsteady.iter().map(|file| (file.clone(), Digest::NONE)));
+            made.implied = implied.into_iter().collect();
         }
         if !work.probed.is_empty() {
             for (probe, output) in self.planner.probes_of(job, None)?.into_iter().zip(&work.probed)
@@ -259,7 +265,7 @@ impl Driver<'_, '_> {
         } else {
             self.planner.revive_linked(job);
         }
-        for file in unsteady {
+        for file in unsteady.iter().take(MOST_NOTICES) {
             self.emit(Event::Notice {
                 text: format!(
                     "{file} changed while {name} was made, so the next build makes it again"

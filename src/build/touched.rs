@@ -26,7 +26,7 @@ impl Driver<'_, '_> {
             state.set(&habit, &input)
         } else if rule.task.is_some() {
             // Its effects are not repeated on a mere doubt.
-            let text = format!("{name}: {}; `--force` runs it again", doubt(&input));
+            let text = format!("{name}: {}; `--force` runs it again", doubt(&input, work));
             self.emit(Event::Notice { text })
         } else {
             work.touched = Some(input);
@@ -42,13 +42,14 @@ impl Driver<'_, '_> {
         input: &str,
     ) -> Result<()> {
         self.tries.entry(job).or_default().doubted = true;
-        self.note_attempt(job, flight, work, Outcome::Discarded, Some(&doubt(input)))?;
+        self.note_attempt(job, flight, work, Outcome::Discarded, Some(&doubt(input, work)))?;
         self.planner.board.set(job, Phase::Pending);
-        let text = format!("{}: {}, so it runs again", self.planner.graph.name(job), doubt(input));
+        let text =
+            format!("{}: {}, so it runs again", self.planner.graph.name(job), doubt(input, work));
         self.emit(Event::Notice { text })
     }
 }
 
-fn doubt(input: &str) -> String {
-    format!("its input {input} was touched, or changed and changed back, while it ran")
+fn doubt(input: &str, work: &Work) -> String {
+    format!("its input {input} was touched, or changed and changed back, {}", work.meanwhile())
 }

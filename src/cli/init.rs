@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 
-use super::options::{DATAFILE, Location};
+use super::options::Location;
 use super::{Exit, output};
+use crate::datafile::DATAFILE;
 use crate::text::problem::{Context, Problem, Result};
 
 const STARTER: &str = include_str!("starter.kdl");

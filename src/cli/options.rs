@@ -4,11 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::datafile::model::Settings;
-use crate::datafile::params_file;
+use crate::datafile::{DATAFILE, params_file};
 use crate::survey::request::Request;
 use crate::text::problem::{Context, Problem, Result};
-
-pub const DATAFILE: &str = "Datafile.kdl";
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Project")]

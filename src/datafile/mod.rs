@@ -30,6 +30,9 @@ mod wildcard;
 pub use load::load;
 pub use session::parse as session_time;
 
+/// The usual name.
+pub const DATAFILE: &str = "Datafile.kdl";
+
 /// The words of the command line that no task may have as its name.
 pub const COMMANDS: [&str; 20] = [
     "adopt",

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::digest::Digest;
 use super::disk::{Disk, Role, Seen};
 use super::stamp::Stamp;
 use super::{layout, pool};
@@ -17,6 +18,32 @@ const LITTER: [&str; 5] = [".DS_Store", "Thumbs.db", "__pycache__", ".ipynb_chec
 /// Whether a file of this name is part of the folder that it lies in.
 pub fn counts(name: &str) -> bool {
     !(LITTER.contains(&name) || layout::is_own(name))
+}
+
+fn hasher() -> blake3::Hasher {
+    blake3::Hasher::new_derive_key("datamake folder")
+}
+
+/// The files of the folder at `at`, by the names that they have when it is `name`.
+pub fn members(disk: &Disk, at: &str, name: &str) -> Result<Vec<(String, Digest)>> {
+    let mut members = Vec::new();
+    for entry in WalkDir::new(at).min_depth(1) {
+        let entry = entry.context(|| format!("cannot read {name}"))?;
+        let below = entry.path().to_str().and_then(|file| file.strip_prefix(at));
+        if let Some(below) = below.filter(|_| !entry.file_type().is_dir()) {
+            let name = [name, below].concat();
+            let seen = disk.look_as(entry.path(), &name, Role::Input).ok().flatten();
+            members.extend(seen.map(|seen| (name, seen.digest)));
+        }
+    }
+    Ok(members)
+}
+
+/// Whether a result's members tell what one of its folders held. They do not if the folder had a
+/// link, or was not `temp` then.
+pub fn is_listed(members: &[(String, Digest)], folder: &str, digest: Digest) -> bool {
+    members.iter().any(|(member, _)| path::is_below(member, folder))
+        || digest == hasher().finalize().into()
 }
 
 pub(super) fn look(
@@ -45,7 +72,7 @@ pub(super) fn look(
         }
     }
     entries.sort_unstable_by(|a, b| a.1.as_bytes().cmp(b.1.as_bytes()));
-    let mut hasher = blake3::Hasher::new_derive_key("datamake folder");
+    let mut hasher = hasher();
     let (mut size, mut linked, mut written, mut lines) = (0, false, 0, Vec::new());
     for batch in entries.chunks(8192) {
         let members = pool::map(batch, |(is_folder, member)| {

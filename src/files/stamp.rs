@@ -34,6 +34,11 @@ pub struct Status {
 impl Stamp {
     pub const BYTES: usize = 36;
 
+    /// Of what a path leads to, if that can be told.
+    pub fn of(path: impl AsRef<Path>) -> Option<Self> {
+        Some(Status::of(path, true).ok()??.stamp)
+    }
+
     pub fn kind(&self) -> FileType {
         FileType::from_raw_mode(self.mode as _)
     }

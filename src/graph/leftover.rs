@@ -9,7 +9,7 @@ use super::shape::{Open, Shape};
 use crate::datafile::rule::{Name, Values};
 use crate::files::digest::Digest;
 use crate::files::disk::Role;
-use crate::files::listing::Kind;
+use crate::files::listing::{self, Kind};
 use crate::text::date;
 use crate::text::pattern::{Pattern, Token};
 use crate::text::problem::Result;
@@ -37,6 +37,9 @@ pub trait History: Sync {
 
     /// The outputs anywhere below a folder.
     fn placed_below(&self, folder: &str) -> Result<Vec<Placed>>;
+
+    /// The Datafile that had a rule when a build last ran with it.
+    fn datafile_of(&self, rule: &str) -> Result<String>;
 }
 
 impl Graph<'_> {
@@ -55,6 +58,9 @@ impl Graph<'_> {
                 _ => {}
             }
         }
+        if self.is_anothers(&placed.rule)? {
+            return Ok(source);
+        }
         let gates = self.search.gates.len();
         let is_partition = self.is_partition(&placed)?;
         if self.search.gates.len() > gates {
@@ -70,6 +76,18 @@ impl Graph<'_> {
         };
         let is_ours: Result<bool> = if is_partition { Ok(false) } else { is_ours() };
         Ok(if is_ours? { Origin::Leftover } else { source })
+    }
+
+    /// Whether a rule belongs to another Datafile in the same folder, whose outputs are sources here.
+    fn is_anothers(&mut self, rule: &str) -> Result<bool> {
+        if let Some(known) = self.others.get(rule) {
+            return Ok(*known);
+        }
+        let (rules, datafile) = (self.rules, self.history.datafile_of(rule)?);
+        let is_anothers = datafile != rules.file.files[0]
+            && rules.ids().all(|id| rules.rule(id).name != rule)
+            && listing::kind(&rules.disk, &datafile)?.is_some();
+        Ok(*self.others.entry(rule.into()).or_insert(is_anothers))
     }
 
     /// A folder that is there only for the sake of leftovers is one too.
@@ -153,6 +171,18 @@ fn outline(rule: &str) -> String {
 }
 
 impl Rules {
+    /// Whether an output cannot be made again, by its rule as it was or as it is now.
+    pub fn is_precious(&self, placed: &Placed) -> bool {
+        let is_never = |id: RuleId| {
+            let scope = self.scope(id, &[]);
+            let refresh = scope.last(&scope.rule.refresh).ok().flatten();
+            refresh.is_some_and(|refresh| {
+                scope.text(&refresh.after).is_ok_and(|after| after == "never")
+            })
+        };
+        placed.precious || self.ids().filter(|id| self.rule(*id).name == placed.rule).any(is_never)
+    }
+
     /// Whether the rule of this name makes a path as a `temp` output, under any parameters.
     pub fn is_temp(&self, rule: &str, file: &str) -> bool {
         self.ids().filter(|id| self.rule(*id).name == rule).any(|id| {

@@ -94,6 +94,8 @@ pub struct Graph<'a> {
     /// Implied edges that lay on a cycle, from the job to what it names.
     dropped: HashSet<(NodeId, NodeId)>,
     named: named::Named,
+    /// By the name of a rule that has made files: whether it is another Datafile's.
+    others: HashMap<String, bool>,
     /// The leftovers that globs have skipped.
     pub skipped: HashSet<FileId>,
     /// The rules that have jobs behind a closed gate.
@@ -147,6 +149,7 @@ impl<'a> Graph<'a> {
             open_folders: Vec::new(),
             dropped: HashSet::default(),
             named: named::Named::default(),
+            others: HashMap::default(),
             skipped: HashSet::default(),
             late_rules: HashSet::default(),
             tables: HashSet::default(),

@@ -1,6 +1,7 @@
 //! Lets a job wait for the outputs that its recipe names, by a word or by a shell glob.
 
 use std::mem;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -27,6 +28,8 @@ pub(super) struct Named {
     pub gates: HashMap<String, HashSet<NodeId>>,
     /// By rule and shell glob: the list that waits for its leftovers to go, if it has any.
     clearings: HashMap<(RuleId, String), Option<NodeId>>,
+    /// By folder: the paths of what earlier builds have made below it, sorted.
+    pub placed: HashMap<String, Arc<[String]>>,
     /// By rule: all that feed it, however far back, and itself.
     upstream: HashMap<RuleId, HashSet<RuleId>>,
 }
@@ -73,7 +76,10 @@ impl Graph<'_> {
                 Some((self.paths.get(*file).to_owned(), self.known_origin(*file).maker()?))
             }));
         }
-        for glob in read_globs([&variant.fixed_words, &open]) {
+        let matched = || variant.fixed_words.matched.iter().chain(&open.matched);
+        let mut globs = read_globs([&variant.fixed_words, &open]);
+        globs.retain(|glob| matched().any(|matched| matched == glob));
+        for glob in globs {
             let list = self.clearing_for(scope.id, glob, &ignored, &mut gates);
             named.extend(list.map(|list| (glob.to_owned(), list)));
         }

@@ -1,7 +1,10 @@
 //! Which words of a recipe are globs over files that it reads, as in `cat raw/*.csv`.
 
+use super::rules::Usage;
 use super::scope::Scope;
+use super::shape::{Open, Shape};
 use super::variant::Words;
+use crate::datafile::rule::Input;
 use crate::text::glob::{self, Piece};
 use crate::text::path;
 use crate::text::pattern::Pattern;
@@ -22,6 +25,14 @@ pub fn patterns(glob: &str) -> Vec<Pattern> {
 }
 
 impl Scope<'_> {
+    /// What a glob or an optional input could come to match.
+    pub fn open_input(&self, input: &Input) -> Vec<Pattern> {
+        let is_glob = Usage::of(self.rule, &input.path).glob;
+        let shapes = (is_glob || input.optional)
+            .then(|| Shape::of(*self, &input.path, is_glob, Open::Wildcards, ""));
+        shapes.into_iter().flatten().flatten().map(|shape| shape.pattern).collect()
+    }
+
     /// The globs among these words that no input accounts for.
     pub fn shell_globs<'w>(&self, words: [&'w Words; 2]) -> Vec<&'w str> {
         let is_declared = |word: &str| {
@@ -37,14 +48,15 @@ impl Scope<'_> {
 }
 
 /// The globs among these words over files that the recipe does not write itself.
-pub(super) fn read_globs(words: [&Words; 2]) -> Vec<&str> {
+pub fn read_globs(words: [&Words; 2]) -> Vec<&str> {
     let read = || words.into_iter().flat_map(|words| &words.read);
+    let is_entered = |folder: &String| words.iter().any(|words| words.entered.contains(folder));
     // A folder that the recipe makes or writes in holds its scratch files.
     let is_scratch = |word: &str| {
         let folder = word.split_once("/**").map_or(path::split(word).0, |(above, _)| above);
         let mut written = words.iter().flat_map(|words| &words.written);
         folder != "."
-            && (read().any(|other| other == folder)
+            && (read().any(|other| other == folder && !is_entered(other))
                 || written.any(|file| path::is_below(file, folder)))
     };
     read().filter(|word| is_file_glob(word) && !is_scratch(word)).map(String::as_str).collect()

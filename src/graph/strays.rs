@@ -1,5 +1,7 @@
 //! The leftovers that a recipe would read: in a folder input, or behind a shell glob.
 
+use std::sync::Arc;
+
 use super::leftover::Placed;
 use super::node::{NodeId, Origin};
 use super::shell_glob::patterns;
@@ -33,9 +35,11 @@ impl Graph<'_> {
     /// The leftovers among these outputs that may be moved.
     pub(super) fn strays_among(&mut self, outputs: &[Placed]) -> Result<Vec<FileId>> {
         let mut strays = Vec::new();
-        for placed in outputs.iter().filter(|placed| !placed.adopted && !placed.precious) {
+        for placed in outputs.iter().filter(|placed| !placed.adopted) {
             let file = self.intern(&placed.path);
-            strays.extend((self.origin(file)? == Origin::Leftover).then_some(file));
+            if self.origin(file)? == Origin::Leftover && !self.rules.is_precious(placed) {
+                strays.push(file);
+            }
         }
         Ok(strays)
     }
@@ -53,9 +57,7 @@ impl Graph<'_> {
                     None => self.history.placed_below(name)?,
                 };
                 outputs.retain(|placed| !ignored.matches(&placed.path));
-                if !outputs.is_empty() && self.origin_of_listed(file, kind)? == Origin::Leftover {
-                    strays.files.extend(self.strays_among(&outputs)?);
-                }
+                strays.files.extend(self.strays_among(&outputs)?);
             }
             strays.within.push(walk::base(pattern).0.to_owned());
         }
@@ -79,14 +81,23 @@ impl Graph<'_> {
             let listed = self.walk(pattern).unwrap_or_default();
             return Ok(listed.into_iter().map(|(file, kind)| (file, Some(kind))).collect());
         }
-        let mut found = Vec::new();
-        for Placed { path, .. } in &self.history.placed_below(walk::base(pattern).0)? {
-            let is_met = pattern.matches(path)
-                || Pattern::of([Token::Text(path.into())]).below().overlaps(pattern);
-            let above = path::ancestors(path).filter(|folder| pattern.matches(folder));
-            let met = above.chain(is_met.then_some(path.as_str()));
-            found.extend(met.map(|file| (self.intern(file), None)));
+        let (placed, start) = (self.placed_paths(walk::base(pattern).0)?, pattern.prefix());
+        let from_start = &placed[placed.partition_point(|path| path.as_str() < start)..];
+        let is_met = |path: &&String| {
+            path::ancestors(path).chain([path.as_str()]).any(|file| pattern.matches(file))
+                || Pattern::of([Token::Text(path.as_str().into())]).below().overlaps(pattern)
+        };
+        let met = from_start.iter().take_while(|path| path.starts_with(start)).filter(is_met);
+        Ok(met.map(|path| (self.intern(path), None)).collect())
+    }
+
+    fn placed_paths(&mut self, folder: &str) -> Result<Arc<[String]>> {
+        if let Some(paths) = self.named.placed.get(folder) {
+            return Ok(paths.clone());
         }
-        Ok(found)
+        let placed = self.history.placed_below(folder)?;
+        let mut paths: Vec<_> = placed.into_iter().map(|placed| placed.path).collect();
+        paths.sort_unstable();
+        Ok(self.named.placed.entry(folder.into()).or_insert(paths.into()).clone())
     }
 }

@@ -16,7 +16,7 @@ use crate::files::layout;
 use crate::files::pool::lock;
 use crate::text::path;
 use crate::text::problem::{Context, Result};
-use crate::text::shell::{Script, Word};
+use crate::text::shell::{Script, Use, Word};
 use crate::text::template::{Form, Hole, Part, Template};
 
 pub struct Variant {
@@ -43,6 +43,9 @@ pub struct Variant {
 pub struct Words {
     pub read: Vec<String>,
     pub written: Vec<String>,
+    /// Those of the read that only follow `cd`, and the globs that are surely matched against files.
+    pub entered: Vec<String>,
+    pub matched: Vec<String>,
 }
 
 #[derive(Default)]
@@ -55,6 +58,18 @@ pub(super) struct Variants {
 /// The globs of `exclude=` or `ignore`. One with no slash is also tried on the file's name.
 #[derive(Clone, Default)]
 pub struct Globs(Option<GlobSet>);
+
+impl Words {
+    fn add(&mut self, file: String, usage: Use) {
+        match usage {
+            Use::Written => return self.written.push(file),
+            Use::Entered => self.entered.push(file.clone()),
+            Use::Matched if is_file_glob(&file) => self.matched.push(file.clone()),
+            Use::Matched | Use::Read => {}
+        }
+        self.read.push(file);
+    }
+}
 
 impl Globs {
     pub(super) fn of<'t>(scope: Scope, texts: impl Iterator<Item = &'t Text>) -> Result<Self> {
@@ -173,7 +188,7 @@ impl<'a> Scope<'a> {
             self.add_named_outputs(&text.template, &mut variant.named_outputs);
         }
         let beside =
-            beside.iter().map(|text| Word { template: text.template.clone(), written: false });
+            beside.iter().map(|text| Word { template: text.template.clone(), usage: Use::Read });
         for word in script.iter().flat_map(|script| script.words().to_vec()).chain(beside) {
             if self.is_fixed(&word.template) {
                 self.add_word(&word, &mut variant.fixed_words)?;
@@ -245,8 +260,7 @@ impl<'a> Scope<'a> {
             {
                 let file = self.rules.canonical(candidate);
                 if path::is_inside(&file) && file != "." && !layout::is_reserved(&file) {
-                    if word.written { &mut words.written } else { &mut words.read }
-                        .push(file.into_owned());
+                    words.add(file.into_owned(), word.usage);
                 }
             }
         }

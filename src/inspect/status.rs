@@ -124,7 +124,7 @@ impl Planner<'_> {
                 let strays = graph
                     .strays(node)
                     .iter()
-                    .map(|file| Reason::InputRemoved { path: graph.paths.get(*file).into() });
+                    .map(|file| Reason::Leftover { path: graph.paths.get(*file).into() });
                 return (State::Stale, strays.collect());
             }
             let unfinished =

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::lint;
+use crate::datafile::DATAFILE;
 use crate::datafile::rule::{Name, Text};
 use crate::graph::Graph;
 use crate::graph::leftover::History;
@@ -22,7 +23,7 @@ use crate::text::words::some_of;
 use crate::text::{mentions, path};
 
 /// A folder that holds one of these is an environment, a cache or another project.
-const FOREIGN: [&str; 4] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "Datafile.kdl"];
+const FOREIGN: [&str; 4] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", DATAFILE];
 const NOT_PIPELINE: [&str; 7] =
     ["node_modules", "renv", "__pycache__", "test", "tests", "setup.py", "conftest.py"];
 const MOST_NAMED: usize = 10;

@@ -33,6 +33,10 @@ pub enum Reason {
         path: String,
     },
     InputsReordered,
+    /// The job would read a leftover, which goes to the store first.
+    Leftover {
+        path: String,
+    },
     /// It was edited while the job last ran.
     InputUnsteady {
         path: String,
@@ -83,6 +87,7 @@ impl Display for Reason {
             Self::InputChanged { path } => write!(f, "{path} changed"),
             Self::InputAdded { path } => write!(f, "{path} is a new input"),
             Self::InputRemoved { path } => write!(f, "{path} is no longer an input"),
+            Self::Leftover { path } => write!(f, "the leftover {path} goes to the store"),
             Self::InputsReordered => write!(f, "the order or names of its inputs changed"),
             Self::InputUnsteady { path } => write!(f, "{path} changed during its last run"),
             Self::OutputMissing { path } => write!(f, "{path} is missing"),

@@ -1,7 +1,6 @@
 //! What a job is to do, as plain data, and what has come of it so far.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -33,9 +32,11 @@ pub struct Action {
     /// What datamake last put at those paths, and the side files that it left with them.
     pub previous: Vec<Previous>,
     pub inputs: Inputs,
-    /// If they are to be checked before the start: for how long an earlier check will do.
+    /// The digests of the inputs are old enough to be worth checking before the start.
+    pub check_first: bool,
+    /// Costly checks of its inputs may be shared with other jobs, at the risk of running again.
     #[serde(skip)]
-    pub check_first: Option<Duration>,
+    pub shares_checks: bool,
     /// Remote inputs that have no version are downloaded again.
     pub fetch_again: bool,
     pub implied: Digests,
@@ -94,6 +95,8 @@ pub struct Work {
     pub touched: Option<String>,
     /// The inputs whose check after the recipe is left to `Runner::check_together`.
     pub unchecked: Vec<Arc<Group>>,
+    /// They were checked that way, so a change may have come after the recipe's end.
+    pub checked_late: bool,
     /// The output of a task's probes after it.
     pub probed: Vec<Vec<u8>>,
     /// Versions that went into the store, and those that left it or were found damaged.
@@ -138,6 +141,11 @@ pub struct Found {
 impl Work {
     pub fn new(action: Action) -> Self {
         Self { action, started: state::now(), ..Self::default() }
+    }
+
+    /// When a change that the check after the recipe has found took place, in words.
+    pub fn meanwhile(&self) -> &'static str {
+        if self.checked_late { "while it ran or just after" } else { "while it ran" }
     }
 }
 

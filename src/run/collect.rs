@@ -2,24 +2,24 @@
 
 use std::fs;
 
-use walkdir::WalkDir;
-
-use super::action::{Action, Destination, End, Found, Work, hidden};
+use super::action::{Action, End, Found, Work, hidden};
 use super::{Runner, links, process};
 use crate::files::disk::{Disk, Role, Seen};
-use crate::files::layout;
-use crate::state::record::Digests;
+use crate::files::{folder, layout, moves};
 use crate::text::path;
 use crate::text::problem::{Context, Problem, Result};
 
 impl Runner {
     pub(super) fn collect(&self, work: &mut Work) -> Result<()> {
-        // A changed input may be why a recipe has failed. A node has looked at the inputs itself.
-        let may_wait = work.found.is_empty()
+        // A changed input may be why a recipe has failed.
+        let may_wait = work.action.shares_checks
             && work.exit.as_ref().is_some_and(|exit| matches!(exit.end, process::End::Success));
         let disturbed = self.check_after(work, may_wait);
         work.end = match work.exit.as_ref().map(|exit| &exit.end) {
-            Some(process::End::Stopped) => Some(End::Stopped),
+            // What a recipe has made of an input that it removed is the only copy, even in part.
+            Some(process::End::Stopped) if disturbed.iter().all(moves::exists) => {
+                Some(End::Stopped)
+            }
             _ if !disturbed.is_empty() => Some(End::Disturbed(disturbed)),
             Some(process::End::Failed(cause)) => Some(End::Failed(cause.clone())),
             _ => None,
@@ -32,7 +32,7 @@ impl Runner {
             work.found = work.action.gather(&self.disk)?;
         }
         for output in work.action.outputs.iter().filter(|output| output.temp && output.folder) {
-            self.add_members(output, &mut work.members)?;
+            work.members.extend(folder::members(&self.disk, &output.written_at, &output.path)?);
         }
         for probe in &work.action.probes {
             let (exit, value) = self.processes.capture(probe, &[]);
@@ -42,21 +42,6 @@ impl Runner {
                     return Err(Problem::new(format!("its probe failed after it: {cause}")));
                 }
                 process::End::Stopped => work.end = Some(End::Stopped),
-            }
-        }
-        Ok(())
-    }
-
-    fn add_members(&self, output: &Destination, members: &mut Digests) -> Result<()> {
-        for entry in WalkDir::new(&output.written_at).min_depth(1) {
-            let entry = entry.context(|| format!("cannot read {}", output.path))?;
-            if let Some(below) =
-                entry.path().to_str().and_then(|file| file.strip_prefix(&output.written_at))
-            {
-                let name = [&output.path, below].concat();
-                let seen = (!entry.file_type().is_dir())
-                    .then(|| self.disk.look_as(entry.path(), &name, Role::Input).ok()?);
-                members.extend(seen.flatten().map(|seen| (name, seen.digest)));
             }
         }
         Ok(())

@@ -27,6 +27,7 @@ use self::action::{End, Work};
 use self::journal::{Entry, Journal};
 use self::process::{Group, Processes, Watcher};
 use self::stage::Spares;
+pub use self::watch::TRUSTED_FOR;
 use crate::files::disk::Disk;
 use crate::state;
 use crate::text::problem::Result;

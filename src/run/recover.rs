@@ -4,14 +4,19 @@
 use std::collections::HashSet;
 use std::{fs, io};
 
+use walkdir::WalkDir;
+
 use super::away::ticket;
 use super::journal::{self, Aside, Entry};
 use super::retire;
-use crate::files::stamp::Status;
+use crate::files::stamp::{Stamp, Status};
 use crate::files::{layout, moves};
 use crate::state::live::{self, Build};
 use crate::text::path;
 use crate::text::problem::{Context, Result};
+
+/// How far the file system's clock may be behind the machine's.
+const CLOCK_LAG_MILLIS: i64 = 20;
 
 /// Takes something from the first path, which stood for the second.
 type Keeper<'a> = dyn FnMut(&str, &str) -> io::Result<()> + 'a;
@@ -40,15 +45,20 @@ pub fn recover(dead: &Build) -> Result<Vec<(String, String)>> {
     };
     for entries in open.values() {
         let published = entries.iter().any(|entry| matches!(entry, Entry::Published));
+        let has_run = entries.iter().any(|entry| matches!(entry, Entry::Group(_)));
         for entry in entries.iter().rev() {
             match entry {
                 Entry::Aside(old) if published && moves::exists(&old.aside) => {
                     keep(&old.aside, &old.path)
                 }
                 Entry::Aside(old) if !published => roll_back(old, keep),
-                Entry::Begin { job, staging, .. } => staging
-                    .iter()
-                    .try_for_each(|folder| clear_staging(folder, &layout::partial(job))),
+                Entry::Begin { job, at, staging, .. } => staging.iter().try_for_each(|folder| {
+                    if has_run && holds_older(folder, *at) {
+                        empty_staging(folder, keep)
+                    } else {
+                        clear_staging(folder, &layout::partial(job))
+                    }
+                }),
                 _ => Ok(()),
             }
             .context(|| {
@@ -78,15 +88,24 @@ pub(super) fn roll_back(old: &Aside, keep: &mut Keeper) -> io::Result<()> {
     if aside.is_some() { fs::rename(&old.aside, &old.path) } else { Ok(()) }
 }
 
+/// Whether a folder has a file that was last written well before this time. `mv` and `gunzip`
+/// leave such a file, which may be the only copy of an input.
+fn holds_older(folder: &str, millis: i64) -> bool {
+    let files =
+        WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut stamps = files.filter_map(|file| Stamp::of(file.path()));
+    stamps.any(|stamp| stamp.mtime / 1_000_000 < millis - CLOCK_LAG_MILLIS)
+}
+
 /// Moves what a staging folder holds to the job's partial outputs, and removes the folder.
 pub(super) fn clear_staging(staging: &str, partial: &str) -> io::Result<()> {
+    empty_staging(staging, &mut |from, file| keep_partial(from, partial, file))
+}
+
+fn empty_staging(staging: &str, keep: &mut Keeper) -> io::Result<()> {
     for entry in fs::read_dir(staging).into_iter().flatten().flatten() {
         if let Some(name) = entry.file_name().to_str() {
-            keep_partial(
-                &path::join(staging, name),
-                partial,
-                &path::join(path::split(staging).0, name),
-            )?;
+            keep(&path::join(staging, name), &path::join(path::split(staging).0, name))?;
         }
     }
     moves::remove(staging)

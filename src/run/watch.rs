@@ -20,6 +20,9 @@ const DOWNLOADS: usize = 8;
 /// How long after a recipe's end its inputs may be checked.
 const LAG_MILLIS: i64 = 1000;
 
+/// Digests older than this are checked before a recipe is started on the strength of them.
+pub const TRUSTED_FOR: Duration = Duration::from_secs(1);
+
 /// A check that takes longer than this, and than a tenth of the recipe, is shared with other jobs.
 const QUICK_CHECK: Duration = Duration::from_micros(300);
 
@@ -35,11 +38,11 @@ impl Runner {
     /// Fetches remote inputs, and gives the inputs that are no longer what the job was judged by.
     pub(super) fn check_before(&self, action: &Action) -> Result<Vec<String>> {
         let mut outdated = Vec::new();
-        if let Some(trusted_for) = action.check_first {
-            let is_recent = |check: Check| check.began.elapsed() < trusted_for;
-            for group in
-                action.inputs.0.iter().filter(|group| !group.clean().is_some_and(is_recent))
-            {
+        let will_do = |check: Check| {
+            action.shares_checks && check.took > QUICK_CHECK && check.began.elapsed() < TRUSTED_FOR
+        };
+        for group in &action.inputs.0 {
+            if action.check_first && !group.clean().is_some_and(will_do) {
                 outdated.extend(self.compare(group).differing);
             }
         }
@@ -78,6 +81,7 @@ impl Runner {
         let mut checked = HashMap::default();
         for work in works {
             let mut disturbed = Vec::new();
+            work.checked_late = true;
             for group in std::mem::take(&mut work.unchecked) {
                 // The work's action keeps the group, so no other gets its address.
                 let compared =

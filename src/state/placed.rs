@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use rusqlite::Row;
 
 use super::State;
+use crate::datafile::DATAFILE;
 use crate::files::pool::lock;
 use crate::graph::leftover::{History, Placed};
 use crate::text::path;
@@ -24,6 +25,9 @@ pub(super) struct Folder {
     asked: u32,
     outputs: Option<HashMap<String, Placed>>,
 }
+
+/// With a rule's name, the key of the setting that names its Datafile.
+const DATAFILE_OF: &str = "datafile of ";
 
 fn placed(row: &Row) -> rusqlite::Result<Placed> {
     Ok(Placed {
@@ -75,9 +79,26 @@ impl History for State {
             format!("{COLUMNS} WHERE folder = ?1 OR (folder > ?1 || '/' AND folder < ?1 || '0')");
         self.rows(&sql, [folder], placed)
     }
+
+    fn datafile_of(&self, rule: &str) -> Result<String> {
+        Ok(self.setting(&[DATAFILE_OF, rule].concat())?.unwrap_or_else(|| DATAFILE.into()))
+    }
 }
 
 impl State {
+    /// Notes that these rules are a Datafile's. Nothing is stored while all are the usual one's.
+    pub fn note_rules<'r>(&self, file: &str, rules: impl Iterator<Item = &'r str>) -> Result<()> {
+        let sql = "SELECT 1 FROM meta WHERE key > ?1 AND key < ?1 || char(1114111)";
+        if file != DATAFILE || self.row(sql, [DATAFILE_OF], |_| Ok(()))?.is_some() {
+            for rule in rules {
+                if self.datafile_of(rule)? != file {
+                    self.set(&[DATAFILE_OF, rule].concat(), file)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn placed_at(&self, file: &str) -> Result<Option<Placed>> {
         let sql = "SELECT folder, name, job, rule, digest, side, adopted, precious FROM outputs WHERE folder = ? AND name = ?";
         self.row(sql, path::split(file), placed)

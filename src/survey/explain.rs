@@ -159,8 +159,9 @@ impl Planner<'_> {
             let shelved = match state.version(&output.path, output.digest)? {
                 Some(version) => Shelved::Store(version),
                 None if is_placed && moves::exists(&output.path) => Shelved::InPlace,
-                None if declared
-                    .is_some_and(|declared| declared.temp && !self.is_needed(job, declared)) =>
+                None if declared.is_some_and(|declared| {
+                    self.counts_as_present(job, declared, output.digest, &made.members)
+                }) =>
                 {
                     Shelved::Deleted
                 }

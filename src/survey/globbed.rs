@@ -3,6 +3,7 @@
 use super::planner::Planner;
 use crate::files::listing::{self, Kind};
 use crate::files::paths::FileId;
+use crate::files::pool::lock;
 use crate::graph::node::NodeId;
 use crate::graph::shell_glob::patterns;
 use crate::graph::variant::Words;
@@ -28,27 +29,35 @@ impl Planner<'_> {
         (files, outputs)
     }
 
-    fn entries(&self, folder: &str) -> Vec<(String, Kind)> {
-        let listing = listing::read(&self.project.rules.disk, folder).unwrap_or_default();
-        let usable = listing.iter().filter(|(_, kind)| *kind != Kind::Unusable);
-        usable.map(|(name, kind)| (path::join(folder, name), kind)).collect()
+    /// The entries of a folder whose names fit a segment, or all of them.
+    fn entries(&self, folder: &str, segment: Option<&Pattern>) -> Vec<(String, Kind)> {
+        let known = lock(&self.implications.listings).get(folder).cloned();
+        let listing = known.unwrap_or_else(|| {
+            let listing = listing::read(&self.project.rules.disk, folder).unwrap_or_default();
+            lock(&self.implications.listings).insert(folder.into(), listing.clone());
+            listing
+        });
+        let fits = |(name, kind): &(&str, Kind)| {
+            *kind != Kind::Unusable && segment.is_none_or(|segment| segment.matches(name))
+        };
+        let found = listing.search(segment.into_iter().flat_map(Pattern::texts)).filter(fits);
+        found.map(|(name, kind)| (path::join(folder, name), kind)).collect()
     }
 
-    fn matching(&self, pattern: &Pattern) -> Vec<String> {
+    pub(super) fn matching(&self, pattern: &Pattern) -> Vec<String> {
         // The segments end where a `**` begins.
         let mut found = pattern.segments().iter().fold(vec![".".to_owned()], |folders, segment| {
             let inside = |folder: &String| match segment.as_text() {
                 Some(name) => vec![path::join(folder, name)],
                 None => {
-                    let files = self.entries(folder).into_iter().map(|(file, _)| file);
-                    files.filter(|file| segment.matches(path::split(file).1)).collect()
+                    self.entries(folder, Some(segment)).into_iter().map(|(file, _)| file).collect()
                 }
             };
             folders.iter().flat_map(inside).collect()
         });
         let mut folders = if pattern.is_deep() { std::mem::take(&mut found) } else { Vec::new() };
         while let Some(folder) = folders.pop() {
-            for (file, kind) in self.entries(&folder) {
+            for (file, kind) in self.entries(&folder, None) {
                 if kind == Kind::File && pattern.matches(&file) {
                     found.push(file);
                 } else if kind == Kind::Folder && !path::split(&file).1.starts_with('.') {

@@ -14,6 +14,7 @@ use crate::datafile::rule::Rule;
 use crate::files::digest::Digest;
 use crate::files::disk::Role;
 use crate::files::layout;
+use crate::files::listing::Listing;
 use crate::files::paths::FileId;
 use crate::files::pool::lock;
 use crate::files::stamp::Status;
@@ -41,6 +42,8 @@ pub(crate) struct Implied {
     pub absent: Vec<String>,
     /// Named files that are the rule's own.
     pub own: Vec<String>,
+    /// Named params files, of which only the rule's parameters count.
+    pub params_files: Vec<String>,
 }
 
 type Scripts = SmallVec<[FileId; 2]>;
@@ -51,7 +54,7 @@ type Question = (usize, Scripts);
 pub(crate) struct Implications {
     /// Each rule's own logs, scratch files and databases.
     pub own: HashMap<String, HashSet<String>>,
-    /// Those of any recipe, past ones too.
+    /// Those of any target's recipe, past ones too. A task takes a file for its own too readily.
     pub anyones: HashSet<String>,
     /// The side files that count as present although they went with their `temp` outputs.
     pub deleted_sides: HashMap<String, Digest>,
@@ -60,6 +63,8 @@ pub(crate) struct Implications {
     /// By rule: the first of those answers, which most jobs can have without a lock.
     first: Vec<OnceLock<(Question, Arc<Implied>)>>,
     read: Mutex<HashMap<(String, Digest), Arc<Mentions>>>,
+    /// The folders that shell globs have looked into.
+    pub(super) listings: Mutex<HashMap<String, Arc<Listing>>>,
 }
 
 /// The name under which a rule's own files are stored. Another recipe may only read them, so it
@@ -72,8 +77,13 @@ pub(crate) fn owner(rule: &Rule) -> String {
 impl Implications {
     /// `stored` has the own files by [`owner`].
     pub fn new(mut stored: HashMap<String, HashSet<String>>, rules: &[Rule]) -> Self {
-        let anyones: HashSet<String> = stored.values().flatten().cloned().collect();
-        let owners = rules.iter().filter(|_| !anyones.is_empty());
+        let is_task = |owner: &str| {
+            let name = owner.rsplit_once(' ').map_or(owner, |(name, _)| name);
+            rules.iter().any(|rule| rule.task.is_some() && rule.name == name)
+        };
+        let targets = stored.iter().filter(|(owner, _)| !is_task(owner));
+        let anyones = targets.flat_map(|(_, files)| files).cloned().collect();
+        let owners = if stored.is_empty() { &[] } else { rules }.iter();
         Self {
             own: owners
                 .filter_map(|rule| Some((rule.name.clone(), stored.remove(&owner(rule))?)))
@@ -83,12 +93,14 @@ impl Implications {
             first: rules.iter().map(|_| OnceLock::new()).collect(),
             shared: RwLock::default(),
             read: Mutex::default(),
+            listings: Mutex::default(),
         }
     }
 
     /// A recipe has run, and may have changed any file.
     pub fn outdate(&mut self) {
         self.shared.get_mut().unwrap_or_else(PoisonError::into_inner).clear();
+        lock(&self.listings).clear();
         for first in &mut self.first {
             first.take();
         }
@@ -131,13 +143,14 @@ impl Planner<'_> {
                     .map(|found| Cow::Owned(Arc::new(found)));
             }
             let shared = self.shared_implied(job, variant, scripts)?;
-            let Implied { digests, digest, scripts, absent, own } = &**shared;
+            let Implied { digests, digest, scripts, absent, own, params_files } = &**shared;
             let absent = [absent.clone(), open.read].concat();
             return Ok(Cow::Owned(Arc::new(Implied {
                 digests: digests.clone(),
                 digest: *digest,
                 scripts: scripts.clone(),
                 own: own.clone(),
+                params_files: params_files.clone(),
                 absent,
             })));
         }
@@ -259,13 +272,15 @@ impl Planner<'_> {
                 variables.extend(mentions.variables.iter().cloned());
             }
             let Some((word, only_source)) = words.pop() else { break };
-            let is_settings = file.files.contains(&word)
-                || !rule.params.is_empty() && file.params_files.contains(&word);
             if !seen.insert(word.clone())
-                || is_settings
+                || file.files.contains(&word)
                 || !path::is_inside(&word)
                 || layout::is_reserved(&word)
             {
+                continue;
+            }
+            if !rule.params.is_empty() && file.params_files.contains(&word) {
+                implied.params_files.push(word);
                 continue;
             }
             if self.implications.is_own(&rule.name, &word) {

@@ -11,8 +11,8 @@ use super::planner::{Planner, Sight};
 use super::probe::{Probe, ProbeFailure, Probed};
 use crate::files::digest::Digest;
 use crate::files::disk::Role as As;
-use crate::files::moves;
 use crate::files::paths::FileId;
+use crate::files::{folder, moves};
 use crate::graph::node::{NodeId, Output, Role};
 use crate::graph::scope::Scope;
 use crate::plan::fingerprint::Fingerprint;
@@ -216,7 +216,7 @@ impl Planner<'_> {
             };
             let (seen, mark) = disk.look_and_mark(path, As::Output)?.unzip();
             finished.outputs.push(match seen {
-                None if output.temp && recorded != Digest::NONE && !self.is_needed(job, output) => {
+                None if self.counts_as_present(job, output, recorded, &good.members) => {
                     finished.more.get_or_insert_default().members.clone_from(&good.members);
                     Sight { digest: recorded, deleted: true, ..Sight::default() }
                 }
@@ -254,6 +254,21 @@ impl Planner<'_> {
             }
         }
         Ok(Ok(finished))
+    }
+
+    /// Whether an output can be done without, if a result has this digest for it and these members.
+    pub(crate) fn counts_as_present(
+        &self,
+        job: NodeId,
+        output: &Output,
+        digest: Digest,
+        members: &Digests,
+    ) -> bool {
+        output.temp
+            && digest != Digest::NONE
+            && !self.is_needed(job, output)
+            && (!output.folder
+                || folder::is_listed(members, self.graph.paths.get(output.file), digest))
     }
 
     /// Whether a `temp` output has to be there in earnest.

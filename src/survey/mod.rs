@@ -29,4 +29,5 @@ pub(crate) mod seal;
 pub mod share;
 pub(crate) mod tally;
 pub(crate) mod temp;
+mod unforeseen;
 mod waves;

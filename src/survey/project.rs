@@ -10,6 +10,7 @@ use crate::run::signals;
 use crate::datafile::{self, model::Datafile};
 use crate::files::disk::Disk;
 use crate::files::remote::Remote;
+use crate::files::stamp::{self, Stamp};
 use crate::files::witness::Witness;
 use crate::graph::rules::Rules;
 use crate::run::away::Connect;
@@ -53,6 +54,9 @@ pub struct Project {
     pub(crate) generation: u64,
     /// For a seal. A link among them may lead elsewhere by the time that the build ends.
     pub(crate) settings: Option<SettingMarks>,
+    /// When the Datafile was loaded, in nanoseconds, and its params files as they were then.
+    pub(super) opened: i64,
+    pub(super) params_files: Vec<(String, Option<Stamp>)>,
     pub(crate) images: Images,
     mask: OnceLock<Mask>,
     processes: OnceLock<Arc<Processes>>,
@@ -71,6 +75,9 @@ impl Project {
         witness: Option<Arc<Witness>>,
     ) -> Result<Self> {
         let settings = witness.as_ref().and_then(|witness| seal::mark_settings(&file, witness));
+        let stamped = |name: &String| (name.clone(), Stamp::of(name));
+        let (opened, params_files) =
+            (stamp::now(), file.params_files.iter().map(stamped).collect());
         let root = std::env::current_dir().context(|| "cannot find the project's folder")?;
         let root = root
             .into_os_string()
@@ -88,6 +95,8 @@ impl Project {
             edges: edges.clone(),
             generation,
             settings,
+            opened,
+            params_files,
             images: Images::default(),
             mask: OnceLock::new(),
             processes: OnceLock::new(),

@@ -40,6 +40,9 @@ impl Planner<'_> {
             side: new.side,
         };
         made.outputs = found.iter().map(produced).collect();
+        for folder in found.iter().filter(|new| new.seen.linked) {
+            made.members.retain(|(member, _)| !path::is_below(member, &folder.path));
+        }
         self.hide_secrets(&mut made.facts);
         self.store_lists(job)?;
         let is_steady = made.implied.iter().all(|(_, digest)| *digest != Digest::NONE);

@@ -4,13 +4,13 @@ use super::board::Phase;
 use super::implied::Implied;
 use super::planner::{Planner, Sight};
 use crate::datafile::rule::{Name, Rule, Text};
+use crate::files::digest::Digest;
 use crate::files::disk::{Role as As, Seen};
 use crate::files::paths::FileId;
-use crate::files::{layout, moves};
-
+use crate::files::{folder, layout, moves};
 use crate::graph::node::{NodeId, Origin, Output, Role};
 use crate::graph::rules::each_name;
-use crate::state::record::Digests;
+use crate::state::record::{Digests, Good, Head};
 use crate::text::path;
 use crate::text::problem::{Context, Result};
 
@@ -222,7 +222,7 @@ impl Planner<'_> {
         {
             return Ok(());
         }
-        let good = self.project.state.head(self.graph.key(job))?.good.unwrap_or_default();
+        let good = self.with_members(job, &temps)?;
         for output in temps {
             let Some(seen) = self.delete(self.graph.paths.get(output.file))? else { continue };
             self.sights[output.file.index()] = Sight { deleted: true, ..seen.into() };
@@ -242,10 +242,34 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// A job's result, with the files of those folders that have become `temp` since it was made.
+    fn with_members(&self, job: NodeId, temps: &[Output]) -> Result<Good> {
+        let (state, disk, key) =
+            (&self.project.state, &self.project.rules.disk, self.graph.key(job));
+        let head = state.head(key)?;
+        let mut good = head.good.clone().unwrap_or_default();
+        let known = good.members.len();
+        for output in temps.iter().filter(|output| output.folder) {
+            let (name, digest) =
+                (self.graph.paths.get(output.file), self.sights[output.file.index()].digest);
+            // One with a link has no digest of its own here, and is not deleted.
+            if digest != Digest::NONE && !folder::is_listed(&good.members, name, digest) {
+                good.members.extend(folder::members(disk, name, name)?);
+            }
+        }
+        if good.members.len() > known {
+            state.set_head(key, &Head { good: Some(good.clone()), ..head })?;
+            // It must be on record before the files go.
+            state.announce()?;
+        }
+        Ok(good)
+    }
+
     /// Deletes a file if it is what datamake put there, and gives what it was.
     fn delete(&self, file: &str) -> Result<Option<Seen>> {
         let placed = self.project.state.placed_at(file)?;
-        let placed = placed.filter(|placed| !placed.adopted && !placed.precious);
+        let placed =
+            placed.filter(|placed| !placed.adopted && !self.project.rules.is_precious(placed));
         let is_ours = |seen: &Seen| {
             !seen.holds_git
                 && !seen.linked

@@ -49,6 +49,13 @@ fn a_common_input_that_changes_and_changes_back_is_noticed() {
 }
 
 #[test]
+fn no_task_is_repeated_for_a_change_that_came_after_it() {
+    let p = quick_jobs("ref/*.txt", "echo two | dd of=ref/$((0)).txt 2> /dev/null");
+    p.edit(r#"target "out/{n}""#, r#"task "load-{n}""#).edit("> {output}", "> /dev/null");
+    assert_eq!(p.build_with("-j1 load-*").ok().started().len(), 31);
+}
+
+#[test]
 fn an_interrupt_loses_no_job_that_waits_for_its_check() {
     let p = quick_jobs("ref/*.txt", "hold g");
     p.build_until("g", "-j1").stop(Signal::INT).exits(130);

@@ -26,6 +26,7 @@ mod looking_back;
 mod man_page;
 mod measures;
 mod messages;
+mod mid_build;
 mod named_outputs;
 mod newcomers;
 mod outputs;

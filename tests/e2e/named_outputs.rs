@@ -1,6 +1,6 @@
 //! Outputs that a recipe reads without declaring them: by a shell glob, or behind a late list.
 
-use crate::support::{Project, recipe, samples};
+use crate::support::{Project, recipe, run_node, samples};
 
 /// `samples`, whose summary has a shell glob in place of its input.
 fn undeclared() -> Project {
@@ -38,7 +38,9 @@ fn a_shell_glob_finds_no_leftover_whether_or_not_it_is_declared() {
         assert_eq!(p.remove("raw/b.csv").state("summary.csv"), "stale");
         p.run("why summary.csv").ok().says(["clean/b.csv"]);
         p.file("clean/b.csv").is("B\n");
-        p.build().ran(["summary.csv"]).says(["moved 1 leftover behind clean/*.csv to the store"]);
+        p.build()
+            .ran(["summary.csv"])
+            .says(["moved 1 leftover behind clean/*.csv to the store: clean/b.csv"]);
         p.file("summary.csv").is("A\n");
         p.build().did_nothing();
         p.write("raw/b.csv", "b\n").build().restored(["clean/b.csv", "summary.csv"]);
@@ -58,6 +60,54 @@ fn a_shell_glob_finds_no_leftover_folder() {
             p.file("out.txt").is("a\n");
             p.file("out/b").is_absent();
         }
+    }
+}
+
+#[test]
+fn a_glob_finds_no_leftover_after_cd_in_quotes_or_in_a_folder_that_it_matches() {
+    for script in [
+        "(cd clean && cat *.csv) > {output}",
+        "for file in clean/*.csv; do cat $file; done > {output}",
+        "sh -c 'cat clean/*.csv' > {output}",
+    ] {
+        let p = samples();
+        p.add(&format!("target \"out.txt\" {{\n{}\n}}", run_node(script)));
+        p.build_with("out.txt").ok();
+        p.write("raw/a.csv", "z\n").remove("raw/b.csv").build_with("out.txt").ok();
+        p.file("out.txt").is("Z\n");
+    }
+    let p = recipe("grep -rh . out/* > {output}").with("raw/a", "a\n").with("raw/b", "b\n");
+    p.add(r#"target "out/all/{s}" { input "raw/{s}"; run "cp {input} {output}"; }"#).build().ok();
+    p.remove("raw/b").makes("a\n");
+}
+
+#[test]
+fn no_leftover_is_moved_for_a_glob_that_is_matched_elsewhere() {
+    for script in [
+        "cd raw && cat *.csv",
+        "cd $(echo raw) && cat *.csv",
+        "find raw -name '*.csv'",
+        "[[ a.csv == *.csv ]]",
+    ] {
+        let p = Project::new(r#"target "old.csv" { run "echo old > {output}"; }"#).built();
+        p.write("raw/a.csv", "")
+            .write("Datafile.kdl", format!("task \"t\" {{\n{}\n}}", run_node(script)));
+        p.build_with("t").ran(["t"]);
+        p.file("old.csv").is("old\n");
+    }
+}
+
+#[test]
+fn the_outputs_of_another_datafile_are_sources() {
+    for nodes in ["run \"cat clean/*.csv", "input \"clean/*.csv\"; run \"cat {input}"] {
+        let p = samples().built();
+        p.write("report.kdl", format!("target \"report\" {{ {nodes} > {{output}}\"; }}"));
+        p.build_with("-f report.kdl").ran(["report"]);
+        p.file("report").is("A\nB\n");
+        p.build().did_nothing();
+        assert_eq!(p.run("status --json").json()["leftovers"], serde_json::json!([]));
+        p.remove("report.kdl").run("clean --leftovers").ok();
+        p.file("report").is_absent();
     }
 }
 

@@ -160,3 +160,36 @@ fn a_restored_link_brings_its_temp_file_back() {
     p.file("link.txt").is("one\n");
     p.build().did_nothing();
 }
+
+/// `out.txt` gathers the files of a folder, which this script fills.
+fn gathered_from_folder(script: &str, properties: &str) -> Project {
+    let p = Project::new(&format!(
+        r#"target "parts/" {properties} {{ input "in"; run "{script}"; }}
+           target "out.txt" {{ input "parts/*" optional=#true; run "cat /dev/null {{input}} > {{output}}"; }}"#
+    ));
+    p.with("in", "one\n")
+}
+
+#[test]
+fn a_folder_that_becomes_temp_does_not_count_as_empty() {
+    for adopts in [false, true] {
+        let p = gathered_from_folder("cp {input} {output}/", "").built();
+        p.edit(r#""parts/" "#, r#""parts/" temp=#true "#);
+        if adopts {
+            p.remove(".datamake").run("adopt").ok();
+            p.remove("parts").build().ok();
+        }
+        p.build().did_nothing();
+        p.file("parts").is_absent();
+        p.build().did_nothing();
+        p.file("out.txt").is("one\n");
+    }
+}
+
+#[test]
+fn a_temp_folder_with_a_link_is_made_again_if_it_goes() {
+    let script = "ln -s ../in {output}/a; echo two > {output}/b";
+    let p = gathered_from_folder(script, "temp=#true").built();
+    p.remove("parts").build().ran(["parts"]);
+    p.file("out.txt").is("one\ntwo\n");
+}

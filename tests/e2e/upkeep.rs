@@ -83,3 +83,18 @@ fn logs_count_towards_max_and_the_oldest_go_first() {
     assert_eq!(runs, ["3", "4", "5", "6"]);
     p.run("log out.txt --run 1").says(["no longer kept"]);
 }
+
+#[test]
+fn refresh_never_protects_an_output_that_was_made_before_it() {
+    let p = copy_then("").built();
+    p.edit("input ", "refresh \"never\"; input ").run("clean --all").says(["cannot be made again"]);
+    p.file("out.txt").is("one\n");
+}
+
+#[test]
+fn a_locked_result_that_only_refresh_never_lets_stand_is_stale_without_it() {
+    let p = copy_then("refresh \"never\"").built();
+    p.run("lock").ok();
+    p.write("in.txt", "two\n").remove(".datamake").build().did_nothing();
+    p.edit("refresh \"never\"", "").makes("two\n");
+}

@@ -82,7 +82,7 @@ impl Runner {
             id.create()?;
             // Taken before the digests are checked, so that they vouch for those digests.
             let expected = inputs::expected(&work.action);
-            work.action.check_first = Some(Duration::ZERO);
+            work.action.check_first = true;
             runner.prepare(work)?;
             if work.end.is_none() {
                 Ticket::write(id, work, judged, expected, secrets)?;

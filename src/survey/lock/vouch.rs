@@ -148,7 +148,11 @@ impl Planner<'_> {
                 adopted: target.adopted || !is_exact,
                 ..Made::default()
             };
-            let (found, fingerprint) = (self.locked_files(job, &target)?, stale.fingerprint);
+            // Such a result must not pass for today's once that `refresh` is gone.
+            let fingerprint = Some(target.key.fingerprint)
+                .filter(|locked| is_exact || *locked != stale.fingerprint)
+                .unwrap_or(Digest::NONE);
+            let found = self.locked_files(job, &target)?;
             self.learn_own(job, &target.own)?;
             self.record(
                 job,

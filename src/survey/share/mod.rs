@@ -189,7 +189,7 @@ impl Planner<'_> {
         let rule = self.graph.scope(job).rule;
         for file in files {
             self.project.state.add_own(&implied::owner(rule), file)?;
-            self.implications.anyones.insert(file.clone());
+            self.implications.anyones.extend(rule.task.is_none().then(|| file.clone()));
             self.implications.own.entry(rule.name.clone()).or_default().insert(file.clone());
             self.implications.outdate();
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::path;
-use super::shell::{Names, has_shell_shebang};
+use super::shell::{Names, Use, has_shell_shebang};
 
 pub(super) mod code;
 pub mod python;
@@ -55,8 +55,8 @@ pub fn mentions(path: &str, text: &str) -> Mentions {
 
     let is_shell = SHELL_EXTENSIONS.contains(&extension.as_str()) || has_shell_shebang(&text);
     let variables = if let Some(names) = is_shell.then(|| Names::of_shell(&text)).flatten() {
-        for (name, is_written) in &names.files {
-            if *is_written { written.extend(candidate(".", name)) } else { add(name) }
+        for (name, usage) in &names.files {
+            if *usage == Use::Written { written.extend(candidate(".", name)) } else { add(name) }
         }
         for name in &names.tails {
             add(name);

@@ -275,6 +275,8 @@ impl Scanner<'_> {
         for inner in self.substitutions_since(before) {
             inner.decides = true;
         }
+        // Here a pattern is matched against text, not against files.
+        let loose = loose.into_iter().map(|word| Lexeme { expands: false, ..word }).collect();
         self.record(Command { loose, ..Command::default() });
         self.close(start, "]]")
     }

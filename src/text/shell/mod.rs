@@ -26,6 +26,7 @@ mod syntax;
 mod word;
 
 pub use direct::{Redirect, Stage};
+pub use names::Use;
 pub(super) use names::{Names, has_shell_shebang};
 pub use quote::{in_double_quotes, in_single_quotes, quote};
 pub use strict::{Bash, Failure, Trailing, failed_stage};
@@ -59,8 +60,7 @@ impl Default for Program {
 pub struct Word {
     /// Without quotes. Its holes are the recipe's own, with their slots and spans.
     pub template: Template,
-    /// Whether the recipe redirects to it, or hands it to `tee`.
-    pub written: bool,
+    pub usage: Use,
 }
 
 /// A rule's recipe, ready to be filled in.
@@ -97,10 +97,8 @@ impl Script {
         } else {
             script.read_shell(&part_ends)?
         };
-        let word = |(text, written): &(String, bool)| Word {
-            template: script.template(text),
-            written: *written,
-        };
+        let word =
+            |(text, usage): &(String, Use)| Word { template: script.template(text), usage: *usage };
         script.words = names.files.iter().map(word).collect();
         script.variables = code::telling(names.variables);
         Ok(script)

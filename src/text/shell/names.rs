@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::scanner::scan;
-use super::syntax::{Command, HOLE, Syntax, UNKNOWN};
+use super::syntax::{Command, HOLE, Lexeme, Syntax, UNKNOWN};
 use crate::text::mentions::{code, python};
 use crate::text::path;
 
@@ -11,14 +11,28 @@ const SHELLS: [&str; 5] = ["sh", "bash", "dash", "ksh", "zsh"];
 /// Longer text is no file name.
 const LONGEST: usize = 1024;
 
-/// Candidate file names in the order of first mention, each with whether it is written to.
+/// What a script does with a name. Where it does several things, the last of these counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Use {
+    /// It follows `cd`.
+    Entered,
+    Read,
+    /// If it is a glob, there is little doubt which files it is for.
+    Matched,
+    /// It is redirected to, or handed to `tee`.
+    Written,
+}
+
+/// Candidate file names in the order of first mention.
 #[derive(Default)]
 pub struct Names {
-    pub files: Vec<(String, bool)>,
+    pub files: Vec<(String, Use)>,
     /// Those that follow an expansion, such as `lib.sh` in `$HERE/lib.sh`.
     pub tails: Vec<String>,
     pub variables: Vec<String>,
     index: HashMap<String, usize>,
+    /// A `cd` has led to a folder that only running the script can tell.
+    is_lost: bool,
 }
 
 /// Whether the first line of a script asks for a shell.
@@ -67,6 +81,13 @@ impl Names {
         let tee = path::split(command.name()).1 == "tee";
         let removes = path::split(command.name()).1 == "rm";
         let mut in_shell = false;
+        if matches!(command.name(), "cd" | "pushd") {
+            for word in &command.words[1..] {
+                self.is_lost |= word.text.contains(UNKNOWN) || word.text.starts_with('~');
+                self.add(folder, word.text.trim_end_matches('/'), Use::Entered);
+            }
+            return self.add_redirects(command, python);
+        }
         for (index, word) in command.words.iter().enumerate() {
             // Outputs are not to be built only to be deleted.
             if removes && word.text.contains(['*', '?', '[', '{']) {
@@ -74,66 +95,81 @@ impl Names {
             }
             let previous = index.checked_sub(1).map_or("", |index| &command.words[index].text);
             if tee && index > 0 {
-                self.add(folder, &word.text, true);
+                self.add(folder, &word.text, Use::Written);
             } else if previous == "-m" && python {
                 for file in &python::program_files(&word.text) {
-                    self.add(folder, file, false);
+                    self.add(folder, file, Use::Read);
                 }
             } else if in_shell && previous.starts_with('-') && previous.ends_with('c') {
                 // Another shell expands what this one only quotes.
                 let inner = scan(&word.text.replace(HOLE, "_")).unwrap_or_default();
                 self.variables.extend(inner.variables);
+                let here = inner.commands.iter().filter(|command| command.folder.is_empty());
+                let words = here
+                    .filter(|command| command.name() != "rm")
+                    .flat_map(|command| &command.words);
+                for glob in words.filter(|word| word.expands && word.text.contains('*')) {
+                    self.add(folder, &glob.text, Use::Matched);
+                }
             }
             in_shell |= is_shell(&word.text);
             // A command without a slash comes from `PATH`.
             if index > 0 || word.text.contains(['/', HOLE]) {
-                self.add_word(folder, &word.text, python);
+                self.add_word(folder, word, python);
             }
         }
         for word in &command.loose {
-            self.add_word(folder, &word.text, python);
+            self.add_word(folder, word, python);
         }
+        self.add_redirects(command, python);
+    }
+
+    fn add_redirects(&mut self, command: &Command, python: bool) {
+        let folder = &command.folder;
         for (operator, target) in &command.redirects {
             let descriptor = operator.ends_with('&') && target.text.parse::<u8>().is_ok();
             if operator.ends_with("<<<") {
                 self.add_code(folder, &target.text, python);
             } else if !operator.contains("<<") && !descriptor {
-                self.add(folder, &target.text, operator.contains('>'));
+                let usage = if operator.contains('>') { Use::Written } else { Use::Read };
+                self.add(folder, &target.text, usage);
             }
         }
     }
 
-    fn add_word(&mut self, folder: &str, word: &str, python: bool) {
-        self.add(folder, word, false);
+    fn add_word(&mut self, folder: &str, word: &Lexeme, python: bool) {
+        let (usage, word) = (if word.expands { Use::Matched } else { Use::Read }, &word.text);
+        self.add(folder, word, usage);
         if let Some((_, value)) = word.split_once('=') {
-            self.add(folder, value, false);
+            self.add(folder, value, Use::Read);
         }
         // A file name that sticks to its option, as in `-fprogram.awk`.
         if let Some(name) = word.strip_prefix('-').and_then(|option| option.get(1..))
             && name.contains('.')
             && !word.starts_with("--")
         {
-            self.add(folder, name, false);
+            self.add(folder, name, Use::Read);
         }
         self.add_code(folder, word, python);
     }
 
     fn add_code(&mut self, folder: &str, text: &str, python: bool) {
         for name in code::words(text).chain(code::strings(text)) {
-            self.add(folder, name, false);
+            self.add(folder, name, Use::Read);
         }
         for name in &code::joined_strings(text) {
-            self.add(folder, name, false);
+            self.add(folder, name, Use::Read);
         }
         if python {
             for file in &python::imported_files(text) {
-                self.add(folder, file, false);
+                self.add(folder, file, Use::Read);
             }
         }
         self.variables.extend(code::variables(text).map(str::to_owned));
     }
 
-    fn add(&mut self, folder: &str, name: &str, written: bool) {
+    fn add(&mut self, folder: &str, name: &str, usage: Use) {
+        let written = usage == Use::Written;
         let here = name
             .strip_prefix(UNKNOWN)
             .and_then(|rest| rest.strip_prefix('.')?.strip_prefix(UNKNOWN)?.strip_prefix('/'));
@@ -151,24 +187,31 @@ impl Names {
         {
             return;
         }
-        let elsewhere = !folder.is_empty() && !name.starts_with('/');
-        if elsewhere {
-            self.insert(&format!("{folder}/{name}"), written);
+        // A quoted glob is for a tool, which may apply it anywhere unless it names a folder.
+        let has_folder = name.split_once('*').is_some_and(|(start, _)| start.contains('/'));
+        let usage = match usage {
+            Use::Read | Use::Matched if self.is_lost => Use::Read,
+            Use::Read if has_folder => Use::Matched,
+            usage => usage,
+        };
+        if folder.is_empty() || name.starts_with('/') {
+            return self.insert(name, usage);
         }
+        self.insert(&format!("{folder}/{name}"), usage);
         // The `cd` may have been in a branch that is not taken.
-        if !(elsewhere && written) {
-            self.insert(name, written);
+        if !written {
+            self.insert(name, usage.min(Use::Read));
         }
     }
 
-    fn insert(&mut self, name: &str, written: bool) {
+    fn insert(&mut self, name: &str, usage: Use) {
         // A placeholder can hold slashes, so only the caller can tidy a path around one.
         let name = if name.contains(HOLE) { name.into() } else { path::normalize(name) };
         if let Some(&index) = self.index.get(&*name) {
-            self.files[index].1 |= written;
+            self.files[index].1 = usage.max(self.files[index].1);
         } else if !matches!(&*name, "." | "..") {
             self.index.insert(name.to_string(), self.files.len());
-            self.files.push((name.into_owned(), written));
+            self.files.push((name.into_owned(), usage));
         }
     }
 }

@@ -14,7 +14,7 @@ fn compile(text: &str) -> Script {
 
 fn words(text: &str, written: bool) -> Vec<String> {
     let script = compile(text);
-    let words = script.words().iter().filter(|word| word.written == written);
+    let words = script.words().iter().filter(|word| (word.usage == super::Use::Written) == written);
     words.map(|word| word.template.source.clone()).collect()
 }
 

@@ -1,11 +1,10 @@
-//! What a recipe writes without declaring it: side files, and its own logs and scratch files.
+//! Vets the side files that a recipe has left beside its outputs.
 
 use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::driver::{Driver, Flight, Stop};
-use crate::files::digest::Digest;
+use super::driver::{Driver, Stop};
 use crate::files::{folder, moves, pool};
 use crate::graph::leftover::History;
 use crate::graph::node::{NodeId, Origin};
@@ -141,49 +140,5 @@ impl Driver<'_, '_> {
         ))
         .advise("put the output in a folder of its own, or move that folder away"))
     })
-    }
-
-    /// Learns which named files are the rule's own. Gives the others that changed under the job.
-    pub(super) fn learn_own_files(
-        &mut self,
-        job: NodeId,
-        flight: &Flight,
-        work: &Work,
-    ) -> Result<Vec<String>> {
-        let (planner, mut unsteady, mut own) = (&self.planner, Vec::new(), Vec::new());
-        let (rule, state) =
-            (planner.project.rules.rule(planner.graph.scope(job).id), &planner.project.state);
-        let is_output = |file: &str| {
-            planner.graph.known_maker(file).is_some()
-                || work.found.iter().any(|found| found.path == file)
-        };
-        own.extend(
-            work.created.iter().filter(|file| !is_output(file) && Path::new(file).is_file()),
-        );
-        for file in
-            work.changed.iter().filter(|file| !planner.implications.is_own(&rule.name, file))
-        {
-            let last = flight
-                .stale
-                .head
-                .good
-                .as_ref()
-                .map(|good| state.result(good.result))
-                .transpose()?
-                .flatten();
-            let again =
-                last.is_some_and(|last| last.made.implied.contains(&(file.clone(), Digest::NONE)));
-            let is_a_log = planner.implications.anyones.contains(file);
-            let is_declared = work.action.inputs.iter().any(|(input, _)| input == file);
-            if (rule.task.is_some() || again || is_a_log)
-                && !is_declared
-                && !flight.stale.implied.scripts.contains(file)
-            {
-                own.push(file);
-            } else {
-                unsteady.push(file.clone());
-            }
-        }
-        self.planner.learn_own(job, own).map(|()| unsteady)
     }
 }
