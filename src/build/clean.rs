@@ -183,7 +183,7 @@ pub(super) fn removable(
 fn shelve(project: &Project, placed: &Placed, seen: Option<Seen>) -> Result<()> {
     if let Some(seen) = seen {
         let rules = &project.rules;
-        let rule = rules.ids().find(|id| rules.rule(*id).name == placed.rule);
+        let rule = rules.named(&placed.rule).next();
         let keep: Option<Keep> = rule.and_then(|id| launch::keep(rules.scope(id, &[])).ok()?);
         let version =
             retire::store(&rules.disk, &placed.path, &placed.path, &seen, &placed.job, keep);

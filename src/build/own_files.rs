@@ -34,16 +34,22 @@ impl Driver<'_, '_> {
             planner.graph.known_maker(file).is_some()
                 || work.found.iter().any(|found| found.path == file)
         };
-        // Code that appears is more likely the user's, until the recipe is seen to write it again.
+        // Code that only other code names may be the user's, until the recipe writes it again.
         let appeared = |script: &str| format!("appeared under {}: {script}", owner(rule));
         for file in work.created.iter().filter(|file| !is_output(file) && Path::new(file).is_file())
         {
-            if is_script(file) {
+            if rule.task.is_none() && is_script(file) && !planner.recipe_names(job, file)? {
                 state.set(&appeared(file), "")?;
                 unsteady.push(file.clone());
             } else {
                 own.push(file);
             }
+        }
+        let scripts = &flight.stale.implied.scripts;
+        for script in
+            work.changed.iter().chain(&work.rewritten).filter(|file| scripts.contains(file))
+        {
+            own.extend(state.setting(&appeared(script))?.map(|_| script));
         }
         let created = own.len();
         for file in
@@ -53,12 +59,15 @@ impl Driver<'_, '_> {
             let last = good.map(|good| state.result(good.result)).transpose()?.flatten();
             let again =
                 last.is_some_and(|last| last.made.implied.contains(&(file.clone(), Digest::NONE)));
-            let is_own = if flight.stale.implied.scripts.contains(file) {
-                again && state.setting(&appeared(file))?.is_some()
-            } else {
-                again || rule.task.is_some() || planner.implications.anyones.contains(file)
-            };
-            if is_own && work.action.inputs.iter().all(|(input, _)| input != file) {
+            let is_own =
+                again || rule.task.is_some() || planner.implications.anyones.contains(file);
+            if own[..created].contains(&file) {
+                continue;
+            }
+            if is_own
+                && !scripts.contains(file)
+                && work.action.inputs.iter().all(|(input, _)| input != file)
+            {
                 own.push(file);
             } else {
                 unsteady.push(file.clone());

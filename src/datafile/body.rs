@@ -250,6 +250,16 @@ impl<'d> Scope<'_, 'd> {
                     .at(&output.place, "this would be one file with a `*` in its name")
                     .advise("for one job a file, write `{name}` in place of each `*`"));
             }
+            if let Some(first) = exclude.first()
+                && node
+                    .args
+                    .iter()
+                    .all(|arg| arg.text.ends_with('/') && !arg.text.contains(['*', '?', '{']))
+            {
+                return Err(Problem::new("`exclude` does not look into a folder input")
+                    .at(&first.place, "here")
+                    .advise(format!("name its files with a glob: \"{}**\"", value.text)));
+            }
             let name = node.prop("as").map(|name| name.text.clone());
             let (exclude, wait) = (exclude.clone(), wait.clone());
             let node = Input { path, name, optional, exclude, wait, common };

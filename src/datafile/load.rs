@@ -103,6 +103,7 @@ fn interpret(mut document: Document, settings: &Settings) -> Result<Datafile> {
         keep,
         keep_max,
         timezone: session_zone,
+        declared_zone: timezone.as_ref().and_then(|zone| zone.iana_name()).map(String::from),
         session,
         schedules,
         hooks,

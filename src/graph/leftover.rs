@@ -6,7 +6,7 @@ use super::node::Origin;
 use super::rules::{RuleId, Rules, each_name};
 use super::scope::Scope;
 use super::shape::{Open, Shape};
-use crate::datafile::rule::{Name, Values};
+use crate::datafile::rule::{Name, Output, Values};
 use crate::files::digest::Digest;
 use crate::files::disk::Role;
 use crate::files::listing::{self, Kind};
@@ -85,7 +85,7 @@ impl Graph<'_> {
         }
         let (rules, datafile) = (self.rules, self.history.datafile_of(rule)?);
         let is_anothers = datafile != rules.file.files[0]
-            && rules.ids().all(|id| rules.rule(id).name != rule)
+            && rules.named(rule).next().is_none()
             && listing::kind(&rules.disk, &datafile)?.is_some();
         Ok(*self.others.entry(rule.into()).or_insert(is_anothers))
     }
@@ -171,6 +171,11 @@ fn outline(rule: &str) -> String {
 }
 
 impl Rules {
+    /// The rules of this name.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = RuleId> {
+        self.ids().filter(move |id| self.rule(*id).name == name)
+    }
+
     /// Whether an output cannot be made again, by its rule as it was or as it is now.
     pub fn is_precious(&self, placed: &Placed) -> bool {
         let is_never = |id: RuleId| {
@@ -180,14 +185,20 @@ impl Rules {
                 scope.text(&refresh.after).is_ok_and(|after| after == "never")
             })
         };
-        placed.precious || self.ids().filter(|id| self.rule(*id).name == placed.rule).any(is_never)
+        placed.precious
+            || self.named(&placed.rule).any(is_never)
+            || self.makes(&placed.rule, &placed.path, |output| output.update)
     }
 
     /// Whether the rule of this name makes a path as a `temp` output, under any parameters.
     pub fn is_temp(&self, rule: &str, file: &str) -> bool {
-        self.ids().filter(|id| self.rule(*id).name == rule).any(|id| {
-            let temps = self.rule(id).outputs.iter().filter(|output| output.node.temp);
-            let shapes = temps.flat_map(|output| {
+        self.makes(rule, file, |output| output.temp)
+    }
+
+    fn makes(&self, rule: &str, file: &str, counts: fn(&Output) -> bool) -> bool {
+        self.named(rule).any(|id| {
+            let outputs = self.rule(id).outputs.iter().filter(|output| counts(&output.node));
+            let shapes = outputs.flat_map(|output| {
                 Shape::of(self.scope(id, &[]), &output.node.path, false, Open::All, "")
             });
             shapes.flatten().any(|shape| shape.pattern.matches(file))

@@ -97,9 +97,9 @@ impl Graph<'_> {
         Ok(found)
     }
 
-    /// A path that outputs lie in counts as a folder before it exists.
+    /// A path that outputs lie in counts as a folder before it exists, or while a leftover is there.
     pub(super) fn as_folder(&mut self, folder: FileId) -> Result<FileId> {
-        if self.origin(folder)? == Origin::Missing {
+        if matches!(self.origin(folder)?, Origin::Missing | Origin::Leftover) {
             self.origins[folder.index()] = Origin::SourceFolder;
         }
         Ok(folder)

@@ -256,8 +256,7 @@ impl Graph<'_> {
                 && path::is_inside(&placed.path)
                 && matches!(self.origin(file)?, Origin::Leftover | Origin::Source | Origin::Made(_))
             {
-                let rules = self.rules;
-                let maker = rules.ids().find(|id| rules.rule(*id).name == placed.rule);
+                let maker = self.rules.named(&placed.rule).next();
                 files.extend(
                     (!maker.is_some_and(|maker| self.follows(maker, rule))).then_some(file),
                 );

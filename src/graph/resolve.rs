@@ -109,7 +109,7 @@ impl Graph<'_> {
                 Origin::Inside(owner) if request.optional => {
                     self.passes(owner) && self.listings.has(&path)?
                 }
-                Origin::Missing
+                Origin::Missing | Origin::Leftover
                     if request.prefix.is_empty() && self.search.making.is_empty()
                         || request.text.template.source.ends_with('/') =>
                 {

@@ -3,7 +3,7 @@
 use super::rules::Usage;
 use super::scope::Scope;
 use super::shape::{Open, Shape};
-use super::variant::Words;
+use super::variant::{Globs, Words};
 use crate::datafile::rule::Input;
 use crate::text::glob::{self, Piece};
 use crate::text::path;
@@ -25,12 +25,14 @@ pub fn patterns(glob: &str) -> Vec<Pattern> {
 }
 
 impl Scope<'_> {
-    /// What a glob or an optional input could come to match.
-    pub fn open_input(&self, input: &Input) -> Vec<Pattern> {
+    /// What a glob or an optional input could come to match, and what it leaves out of that.
+    pub fn open_input(&self, input: &Input) -> (Vec<Pattern>, Globs) {
         let is_glob = Usage::of(self.rule, &input.path).glob;
         let shapes = (is_glob || input.optional)
             .then(|| Shape::of(*self, &input.path, is_glob, Open::Wildcards, ""));
-        shapes.into_iter().flatten().flatten().map(|shape| shape.pattern).collect()
+        let patterns = shapes.into_iter().flatten().flatten().map(|shape| shape.pattern);
+        // An exclusion with a wildcard that is gathered has no one meaning here.
+        (patterns.collect(), Globs::of(*self, input.exclude.iter()).unwrap_or_default())
     }
 
     /// The globs among these words that no input accounts for.

@@ -13,6 +13,7 @@ use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
 use crate::files::disk::Seen;
 use crate::files::layout;
+use crate::files::stamp::Stamp;
 use crate::state;
 use crate::state::record::{Digests, Produced};
 use crate::state::store::Version;
@@ -63,6 +64,7 @@ pub struct Destination {
 pub struct Previous {
     pub path: String,
     pub digest: Digest,
+    /// It cannot be made again, so it is rescued if it is replaced.
     pub adopted: bool,
     pub side: bool,
 }
@@ -91,6 +93,8 @@ pub struct Work {
     /// Implied inputs that changed, and named paths that appeared, while the recipe ran.
     pub changed: Vec<String>,
     pub created: Vec<String>,
+    /// Implied inputs that were written meanwhile, and have their old content.
+    pub rewritten: Vec<String>,
     /// A declared input that was written while the recipe ran, and has its old content.
     pub touched: Option<String>,
     /// The inputs whose check after the recipe is left to `Runner::check_together`.
@@ -111,6 +115,8 @@ pub struct Work {
     /// The digests from which `update` outputs started.
     pub(super) bases: Digests,
     pub(super) staging: Vec<String>,
+    /// The last result's side files, as they were before the recipe.
+    pub(super) old_sides: Vec<(String, Option<Stamp>)>,
 }
 
 #[derive(Clone, Debug)]

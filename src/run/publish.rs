@@ -8,14 +8,20 @@ use super::journal::Entry;
 use super::retire::{self, Fate};
 use crate::files::disk::{Role, Seen};
 use crate::files::moves;
+use crate::files::stamp::Stamp;
 use crate::text::path;
 use crate::text::problem::{Context, Result};
 
 impl Runner {
     pub fn publish(&self, work: &mut Work) -> Result<()> {
         self.upload(work)?;
+        // A recipe that no longer writes to a staging folder leaves its side files in place.
+        let is_rewritten = |file: &String| {
+            work.old_sides.iter().any(|(side, before)| side == file && Stamp::of(side) != *before)
+        };
         let is_gone = |file: &String| {
             work.found.iter().all(|found| found.path != *file || found.at.is_none())
+                && !is_rewritten(file)
         };
         let gone: Vec<_> = work
             .action

@@ -4,7 +4,6 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::sync::Mutex;
 
-use crate::files::stamp::Status;
 use rustix::fs::FileType;
 
 use super::action::{End, Work, hidden};
@@ -12,6 +11,7 @@ use super::journal::{Aside, Entry};
 use super::{Runner, recover};
 use crate::files::disk::{Role, Seen};
 use crate::files::pool::lock;
+use crate::files::stamp::{Stamp, Status};
 use crate::files::{layout, moves};
 use crate::text::path;
 use crate::text::problem::{Context, Problem, Result};
@@ -47,6 +47,8 @@ impl Runner {
             .map(|o| o.written_at.clone())
             .collect();
         self.begin(work, &staged)?;
+        let sides = work.action.previous.iter().filter(|previous| previous.side);
+        work.old_sides = sides.map(|side| (side.path.clone(), Stamp::of(&side.path))).collect();
         moves::remove(layout::partial(&work.action.job))
             .context(|| "cannot remove the last attempt's partial outputs")?;
         for (file, text) in &work.action.lists {

@@ -58,7 +58,10 @@ impl Runner {
     /// Notes what the recipe did to the files that it names, and gives the declared inputs that
     /// changed while it ran. With `may_wait`, costly ones are left in the work's `unchecked`.
     pub(super) fn check_after(&self, work: &mut Work, may_wait: bool) -> Vec<String> {
-        work.changed = self.compare(&Group::from(&work.action.implied)).differing;
+        let Compared { differing, same } = self.compare(&Group::from(&work.action.implied));
+        let rewritten = same.into_iter().filter(|(_, written)| *written >= work.started);
+        work.rewritten = rewritten.map(|(at, _)| work.action.implied[at].0.clone()).collect();
+        work.changed = differing;
         work.created =
             work.action.absent.iter().filter(|file| moves::exists(file)).cloned().collect();
         let affordable = QUICK_CHECK.max(Duration::from_millis(work.millis) / 10);

@@ -75,6 +75,7 @@ impl Planner<'_> {
             {
                 declared.name.iter().for_each(|name| facts.add(Fact::Group(name)));
                 declared.folder.then(|| facts.add(Fact::Group("(folder)")));
+                declared.in_place.then(|| facts.add(Fact::Group("(in-place)")));
                 declared.update.then(|| facts.add(Fact::Group("(update)")));
             }
             facts.add(Fact::Output(graph.paths.get(output.file)));
@@ -112,6 +113,9 @@ impl Planner<'_> {
                     &self.variable(name).unwrap_or_default().hex(),
                 )),
             }
+        }
+        if let Some(zone) = &scope.rules.file.declared_zone {
+            facts.add(Fact::Value("timezone", zone));
         }
         if let Some(words) = scope.last(&rule.wrap)? {
             let words: Result<Vec<_>> = words.iter().map(|word| scope.list(word)).collect();

@@ -77,11 +77,11 @@ pub(crate) fn owner(rule: &Rule) -> String {
 impl Implications {
     /// `stored` has the own files by [`owner`].
     pub fn new(mut stored: HashMap<String, HashSet<String>>, rules: &[Rule]) -> Self {
-        let is_task = |owner: &str| {
+        let is_target = |owner: &str| {
             let name = owner.rsplit_once(' ').map_or(owner, |(name, _)| name);
-            rules.iter().any(|rule| rule.task.is_some() && rule.name == name)
+            rules.iter().any(|rule| rule.task.is_none() && rule.name == name)
         };
-        let targets = stored.iter().filter(|(owner, _)| !is_task(owner));
+        let targets = stored.iter().filter(|(owner, _)| is_target(owner));
         let anyones = targets.flat_map(|(_, files)| files).cloned().collect();
         let owners = if stored.is_empty() { &[] } else { rules }.iter();
         Self {
@@ -337,7 +337,7 @@ impl Planner<'_> {
             output.is_some()
                 || path::ancestors(word).any(|above| self.graph.known_maker(above).is_some())
         };
-        if only_source && (is_made() || self.project.state.placed(word)?.is_some()) {
+        if only_source && (is_made() || self.is_still_made(word)?) {
             return Ok(Err(false));
         }
         // A file that cannot be read is one that the recipe does not read either.
@@ -350,6 +350,15 @@ impl Planner<'_> {
             .flatten()
             .map(Sight::from)
             .ok_or(false))
+    }
+
+    /// Whether a file is as one of today's rules has left it.
+    fn is_still_made(&self, file: &str) -> Result<bool> {
+        let (rules, Some(placed)) = (&self.project.rules, self.project.state.placed(file)?) else {
+            return Ok(false);
+        };
+        let is_edited = || matches!(rules.disk.look(file, Role::Output), Ok(Some(seen)) if seen.digest != placed.digest);
+        Ok(rules.named(&placed.rule).next().is_some() && (placed.path != file || !is_edited()))
     }
 
     fn mentions(&self, script: String, digest: Digest) -> Arc<Mentions> {

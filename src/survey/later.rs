@@ -6,10 +6,11 @@ use super::board::Phase;
 use super::event::Event;
 use super::judge::{Finished, Stale};
 use super::planner::{Planner, Sight};
-use crate::files::digest::Digest;
+use crate::datafile::rule::Name;
 use crate::files::moves;
 use crate::files::pool::lock;
 use crate::graph::node::{NodeId, Role};
+use crate::graph::rules::each_name;
 use crate::state::record::Fact;
 use crate::text::problem::Result;
 use crate::text::words::some_of;
@@ -60,26 +61,46 @@ impl Planner<'_> {
         false
     }
 
-    /// A day's own file that is made from the same files and values as before stays that day's,
-    /// whichever build made it. Mending those is what a backfill is for.
+    /// A day's own file stays that day's, whichever build made it, unless the session time may
+    /// have chosen its values or inputs. Mending those is what a backfill is for.
     fn is_same_partition(&self, job: NodeId, stale: &Stale, result: i64) -> Result<bool> {
-        if !self.graph.node(job).keys.iter().any(|key| date::is_date(key)) {
+        let (graph, rule) = (&self.graph, self.graph.scope(job).rule);
+        let is_dated = graph.node(job).keys.iter().any(|key| date::is_date(key));
+        let Some(then) = self.project.state.result(result)?.filter(|_| is_dated) else {
             return Ok(false);
-        }
-        let outline = |facts: Vec<Fact>| {
-            facts.into_iter().filter_map(|fact| match fact {
-                Fact::Recipe(_) => None,
-                Fact::Input(file, _) => Some(Fact::Input(file, Digest::NONE)),
-                fact => Some(fact),
-            })
         };
         let mut now = self.facts(job, stale)?;
         self.hide_secrets(&mut now);
-        Ok(self
-            .project
-            .state
-            .result(result)?
-            .is_some_and(|then| outline(then.made.facts).eq(outline(now))))
+        let is_value = |fact: &&Fact| matches!(fact, Fact::Value(..) | Fact::Output(_));
+        let mut by_keys_alone = true;
+        for input in &rule.inputs {
+            let texts = input.conditions.iter().map(|condition| &condition.text);
+            for text in texts.chain(&input.node.exclude).chain([&input.node.path]) {
+                each_name(rule, &text.template, &mut |name| {
+                    by_keys_alone &= matches!(name, Name::Wildcard(key) if *key < rule.keys);
+                });
+            }
+        }
+        let files = graph.inputs(job).map(|file| path::public(graph.paths.get(file)));
+        Ok(then.made.facts.iter().filter(is_value).eq(now.iter().filter(is_value))
+            && (by_keys_alone
+                || files.eq(self.inputs_among(&then.made.facts)?.iter().map(String::as_str))))
+    }
+
+    fn inputs_among(&self, facts: &[Fact]) -> Result<Vec<String>> {
+        let (state, mut files) = (&self.project.state, Vec::new());
+        for fact in facts {
+            match fact {
+                Fact::Input(file, _) => files.push(file.clone()),
+                Fact::Inputs(list) => {
+                    for (_, piece) in state.list(*list)? {
+                        files.extend(state.list(piece)?.into_iter().map(|(file, _)| file));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(files)
     }
 
     /// Has the jobs judged again that were left alone and that a late list has given a reader.

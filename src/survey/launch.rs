@@ -117,6 +117,8 @@ impl Planner<'_> {
             .filter(|_| scope.rule.task.is_none())
             .map(|output| graph.paths.get(output.file));
         let sides = head.good.iter().flat_map(|good| &good.sides).map(|(side, _)| side.as_str());
+        // It runs only because its outputs are not all as recorded, and cannot make those again.
+        let must_keep = matches!(self.refresh(scope)?, Refresh::Never) && !self.is_forced(job);
         let mut previous = Vec::new();
         for (file, side) in declared.map(|file| (file, false)).chain(sides.map(|file| (file, true)))
         {
@@ -129,7 +131,7 @@ impl Planner<'_> {
             previous.extend(placed.map(|placed| Previous {
                 path: placed.path,
                 digest: placed.digest,
-                adopted: placed.adopted,
+                adopted: placed.adopted || must_keep,
                 side,
             }));
             previous.extend(self.made_elsewhere(job, file, false));

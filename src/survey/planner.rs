@@ -16,6 +16,7 @@ use super::project::Project;
 use super::request::Request;
 use super::seal::Prior;
 use super::share::Sharing;
+use super::unforeseen::Searches;
 use crate::files::digest::Digest;
 use crate::files::disk::{Role as As, Seen};
 use crate::files::mark::Mark;
@@ -63,6 +64,7 @@ pub struct Planner<'a> {
     pub(crate) sights: Vec<Sight>,
     pub(crate) lists: HashMap<NodeId, ListFacts>,
     pub(super) recent_lists: RecentLists,
+    pub(super) searches: Searches,
     pub(crate) implications: Implications,
     pub(crate) probes: Probes,
     /// Names the files of probes.
@@ -119,6 +121,7 @@ impl<'a> Planner<'a> {
             sights: Vec::new(),
             lists: HashMap::default(),
             recent_lists: RecentLists::default(),
+            searches: Searches::default(),
             implications: Implications::new(project.state.own_files()?, &project.rules.file.rules),
             probes: Probes::default(),
             scratch: Namer::default(),

@@ -8,9 +8,10 @@ use super::seal::{self, SettingMarks};
 use crate::run::signals;
 
 use crate::datafile::{self, model::Datafile};
+use crate::files::digest::Digest;
 use crate::files::disk::Disk;
 use crate::files::remote::Remote;
-use crate::files::stamp::{self, Stamp};
+use crate::files::stamp;
 use crate::files::witness::Witness;
 use crate::graph::rules::Rules;
 use crate::run::away::Connect;
@@ -56,7 +57,7 @@ pub struct Project {
     pub(crate) settings: Option<SettingMarks>,
     /// When the Datafile was loaded, in nanoseconds, and its params files as they were then.
     pub(super) opened: i64,
-    pub(super) params_files: Vec<(String, Option<Stamp>)>,
+    pub(super) params_files: Vec<(String, Option<Digest>)>,
     pub(crate) images: Images,
     mask: OnceLock<Mask>,
     processes: OnceLock<Arc<Processes>>,
@@ -75,9 +76,9 @@ impl Project {
         witness: Option<Arc<Witness>>,
     ) -> Result<Self> {
         let settings = witness.as_ref().and_then(|witness| seal::mark_settings(&file, witness));
-        let stamped = |name: &String| (name.clone(), Stamp::of(name));
-        let (opened, params_files) =
-            (stamp::now(), file.params_files.iter().map(stamped).collect());
+        let hashed =
+            |name: &String| (name.clone(), std::fs::read(name).ok().map(|text| Digest::of(&text)));
+        let (opened, params_files) = (stamp::now(), file.params_files.iter().map(hashed).collect());
         let root = std::env::current_dir().context(|| "cannot find the project's folder")?;
         let root = root
             .into_os_string()

@@ -36,6 +36,7 @@ mod processes;
 mod random;
 mod resources;
 mod rewrites;
+mod rule_edits;
 mod samples;
 mod seal;
 mod secrets;

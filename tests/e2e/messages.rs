@@ -93,6 +93,21 @@ fn a_column_may_be_in_any_script_and_its_signs_are_left_out() {
 }
 
 #[test]
+fn no_key_of_a_params_file_stays_in_a_command_as_text() {
+    let p = recipe("echo {größe} {2d} > { output }").with("p.yaml", "größe: 3\n2d: 4\n");
+    p.add(r#"params "p.yaml""#).build().refused(["`{2d}`", "rename"]);
+    p.edit(" {2d}", "").build().refused(["leave out the spaces: `{output}`"]);
+    p.edit("{ output }", "{output}").makes("3\n");
+}
+
+#[test]
+fn exclude_on_a_folder_input_is_refused() {
+    let p = rule(r#"input "raw/" exclude="*.bak"; run "ls {input} > {output}""#);
+    p.write("raw/a", "").write("raw/a.bak", "").build().refused(["\"raw/**\""]);
+    p.edit("raw/", "raw/**").makes("raw/a\n");
+}
+
+#[test]
 fn a_spreadsheets_false_is_false_and_its_no_is_never_true() {
     let nodes = r#"run "touch {output}"; run "echo trimmed > {output}" if="{id.trim}""#;
     let p = by_row(nodes, "id,trim\na,TRUE\nb,FALSE\nc,False\nd,\n").built();

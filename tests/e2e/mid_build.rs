@@ -22,6 +22,8 @@ fn a_params_file_that_is_edited_gives_no_result_for_the_old_values() {
     disturb(&p, "", "echo 'n: 2' > p.yaml").ok().says(["p.yaml changed while"]);
     p.write("p.yaml", "n: 1\n").makes("n: 1\n");
     p.write("p.yaml", "n: 1\nother: 2\n").build().did_nothing();
+    disturb(p.close("g").write("p.yaml", "n: 3\n"), "", "touch p.yaml").ok();
+    p.build().did_nothing();
 }
 
 #[test]
@@ -47,9 +49,33 @@ fn a_script_that_appears_is_an_input() {
 }
 
 #[test]
-fn a_script_that_a_recipe_keeps_writing_is_its_own() {
-    let p = rule(r#"run "echo \": $$\" | dd of=made.sh 2> /dev/null; sh made.sh > {output}""#);
-    p.makes("").makes("").build().did_nothing();
+fn a_script_that_a_recipe_writes_is_its_own() {
+    let script = "echo : | dd of=made.sh 2> /dev/null; sh made.sh";
+    rule(&format!(r#"run "{script} > {{output}}""#)).makes("").build().did_nothing();
+    let p = rule(r#"input "in"; run "sh main.sh > {output}""#).with("in", "");
+    p.write("main.sh", format!("{TICK}; {script}")).makes("").makes("");
+    p.remove("made.sh").build().did_nothing();
+    p.write("in", "new").makes("").build().did_nothing();
+}
+
+#[test]
+fn what_a_recipe_leaves_behind_its_own_glob_costs_no_second_run() {
+    for nodes in [
+        r#"run "(cd raw && split -l1 a && cat x*) > {output}""#,
+        r#"input "raw/*" exclude="x*"; run "sh -c 'split -l1 $0/a $0/x; cat $0/a' raw > {output}""#,
+    ] {
+        let p = rule(&format!(r#"run "{TICK}"; {nodes}"#)).with("raw/a", "a\nb\n");
+        p.makes("a\nb\n").build().did_nothing();
+    }
+}
+
+#[test]
+fn a_link_or_folder_that_joins_a_glob_is_noticed_too() {
+    for script in ["mv spare in/b", "mkdir in/b; ln -s ../../spare/x in/b/x"] {
+        let p = rule(r#"run "hold g; cat in/*/x > {output}""#).with("in/a/x", "a\n");
+        disturb(p.write("spare/x", "b\n"), "", script).ok().says(["in/b/x changed while"]);
+        p.remove("in/b").makes("a\n");
+    }
 }
 
 #[test]

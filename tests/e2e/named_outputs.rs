@@ -69,6 +69,8 @@ fn a_glob_finds_no_leftover_after_cd_in_quotes_or_in_a_folder_that_it_matches() 
         "(cd clean && cat *.csv) > {output}",
         "for file in clean/*.csv; do cat $file; done > {output}",
         "sh -c 'cat clean/*.csv' > {output}",
+        "cd $(pwd); cat clean/*.csv > {output}",
+        "(cd $(echo raw)); (cd clean; cat *.csv) > {output}",
     ] {
         let p = samples();
         p.add(&format!("target \"out.txt\" {{\n{}\n}}", run_node(script)));

@@ -1,6 +1,6 @@
 //! The files and environment variables that a script names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::scanner::scan;
 use super::syntax::{Command, HOLE, Lexeme, Syntax, UNKNOWN};
@@ -31,8 +31,8 @@ pub struct Names {
     pub tails: Vec<String>,
     pub variables: Vec<String>,
     index: HashMap<String, usize>,
-    /// A `cd` has led to a folder that only running the script can tell.
-    is_lost: bool,
+    /// The folders in which a command has run that may have left scratch files.
+    worked_in: HashSet<String>,
 }
 
 /// Whether the first line of a script asks for a shell.
@@ -83,10 +83,15 @@ impl Names {
         let mut in_shell = false;
         if matches!(command.name(), "cd" | "pushd") {
             for word in &command.words[1..] {
-                self.is_lost |= word.text.contains(UNKNOWN) || word.text.starts_with('~');
                 self.add(folder, word.text.trim_end_matches('/'), Use::Entered);
             }
             return self.add_redirects(command, python);
+        }
+        let mut words = command.words.iter().chain(&command.loose);
+        if !words.any(|word| word.text.contains(['*', '?', '['])) {
+            self.worked_in.insert(folder.clone());
+        } else if self.worked_in.contains(folder) {
+            self.add(folder, ".", Use::Read);
         }
         for (index, word) in command.words.iter().enumerate() {
             // Outputs are not to be built only to be deleted.
@@ -189,9 +194,13 @@ impl Names {
         }
         // A quoted glob is for a tool, which may apply it anywhere unless it names a folder.
         let has_folder = name.split_once('*').is_some_and(|(start, _)| start.contains('/'));
+        let (is_lost, folder) = match folder.strip_prefix(UNKNOWN) {
+            Some(guess) => (true, guess.trim_start_matches('/')),
+            None => (false, folder),
+        };
         let usage = match usage {
-            Use::Read | Use::Matched if self.is_lost => Use::Read,
-            Use::Read if has_folder => Use::Matched,
+            Use::Read | Use::Matched if has_folder => Use::Matched,
+            Use::Matched if is_lost => Use::Read,
             usage => usage,
         };
         if folder.is_empty() || name.starts_with('/') {

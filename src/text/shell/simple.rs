@@ -56,7 +56,8 @@ impl Scanner<'_> {
         let folder = self.folder.clone();
         if let ("cd" | "pushd" | "popd", words) = (command.name(), &command.words) {
             self.folder = match words.last().filter(|_| words.len() > 1).map(|word| &word.text) {
-                Some(to) if to.contains(UNKNOWN) || to.starts_with(['-', '~']) => String::new(),
+                Some(to) if to.contains(UNKNOWN) || to.starts_with('~') => UNKNOWN.into(),
+                Some(to) if to.starts_with('-') => String::new(),
                 Some(to) if folder.is_empty() || to.starts_with('/') => to.clone(),
                 Some(to) if folder.len() < 1024 => format!("{folder}/{to}"),
                 _ => String::new(),

@@ -126,7 +126,8 @@ pub struct Command {
     pub words: Vec<Lexeme>,
     /// Each operator with its descriptor, and its target.
     pub redirects: Vec<(String, Lexeme)>,
-    /// Where `cd` has led, as unquoted text. Empty for the project's folder.
+    /// Where `cd` has led, as unquoted text. Empty for the project's folder, and it starts with
+    /// [`UNKNOWN`] if that is a mere guess.
     pub folder: String,
 }
 

@@ -1,8 +1,10 @@
 //! Text with placeholders.
 
+mod slips;
+
 use std::ops::Range;
 
-use super::problem::{Problem, Result, nearest};
+use super::problem::{Problem, Result};
 use super::{date, path};
 
 const FORMS: [(&str, Form); 6] = [
@@ -108,32 +110,6 @@ impl Template {
             _ if text.is_empty() => {}
             _ => self.parts.push(Part::Text(text.to_owned())),
         }
-    }
-
-    /// The braces that were probably meant as a placeholder for a known name, each with advice.
-    pub fn slips(&self, known: &dyn Fn(&str) -> bool) -> Vec<(Range<usize>, String)> {
-        let slip = |(span, inside): (Range<usize>, &str)| {
-            let (name, rest) = split_name(inside)?;
-            if Hole::parse(inside, span.clone()).is_some() {
-                return None;
-            }
-            let joined = as_name(inside);
-            let is_move = rest.strip_prefix('-').is_some_and(|rest| {
-                rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains(char::is_alphabetic)
-            });
-            if split_name(&joined).is_some_and(|(_, rest)| rest.is_empty())
-                && !is_move
-                && known(&joined)
-            {
-                return Some((
-                    span,
-                    format!("write `_` for a space or `-` in a name: `{{{joined}}}`"),
-                ));
-            }
-            let advice = known(name).then(|| advise(name, rest).or_else(|| respell(inside)))?;
-            advice.map(|advice| (span, advice))
-        };
-        braces(&self.source).filter_map(slip).collect()
     }
 
     pub fn holes(&self) -> impl Iterator<Item = &Hole> {
@@ -266,63 +242,15 @@ fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
 
 /// The dotted name at the front, and the rest.
 fn split_name(inside: &str) -> Option<(&str, &str)> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let is_plain = |c: char| c.is_alphanumeric() || c == '_';
     let head = inside.find(|c| !is_plain(c)).unwrap_or(inside.len());
-    // Columns and keys are not named for datamake's sake, so they may be in any script.
+    // Columns and keys are not named for datamake's sake, so they may hold signs such as `€` too.
     let dotted = inside[head..].strip_prefix('.').map(|rest| {
         head + 1 + rest.find(|c| !(is_letter(c) || c == '_' || c == '.')).unwrap_or(rest.len())
     });
     let (name, rest) = inside.split_at(dotted.unwrap_or(head));
-    let valid =
-        !name.starts_with(|c: char| c.is_ascii_digit()) && !name.split('.').any(str::is_empty);
+    let valid = !name.starts_with(char::is_numeric) && !name.split('.').any(str::is_empty);
     valid.then_some((name, rest))
-}
-
-/// How to spell a column whose title has other signs, unless it looks like code.
-fn respell(inside: &str) -> Option<String> {
-    let (row, title) =
-        inside.split_once('.').filter(|(row, _)| row.chars().all(|c| is_letter(c) || c == '_'))?;
-    let is_code = title.contains([',', ':', ';', '=', '"', '$', '|']);
-    (!is_code).then(|| {
-        format!("leave out the signs, and join the words with `_`: `{{{row}.{}}}`", as_words(title))
-    })
-}
-
-/// How to mend what follows a known name, unless it looks like awk, jq or JSON.
-fn advise(name: &str, rest: &str) -> Option<String> {
-    let digit_first = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
-    let (moves, form) = rest.split_once(':').map_or((rest, None), |(a, b)| (a, Some(b)));
-    if let Some(index) = rest.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        let advice = "placeholders take no index: give the item a name of its own with `as=`";
-        return index.parse::<i64>().is_ok().then(|| advice.to_owned());
-    }
-    if !moves.is_empty() {
-        let mut moves = moves.strip_prefix(['+', '-'])?.split(['+', '-']).map(|one| {
-            (digit_first(one) && one.chars().all(char::is_alphanumeric)).then(|| Offset::parse(one))
-        });
-        if moves.try_fold(false, |bad, one| Some(bad || one?.is_none()))? {
-            return Some(format!("a date moves by h, d, w, mo or y, as in `{{{name}-7d}}`"));
-        }
-    }
-    let form = form?;
-    let wordlike = form.chars().all(char::is_alphanumeric) && form.parse::<u64>().is_err();
-    let numeric =
-        form.starts_with('0') && form.len() > 1 && form.chars().all(char::is_alphanumeric)
-            || form.strip_prefix('.').is_some_and(digit_first);
-    if numeric {
-        Some("placeholders do not format numbers: use `printf`".to_owned())
-    } else if form.contains('%') && !form.starts_with([' ', '.', '$', '"', '(']) {
-        Some(format!("a date format starts with `%` and follows strftime: `{{{name}:%Y%m%d}}`"))
-    } else if !wordlike {
-        None
-    } else if let Some(near) = nearest(form, FORMS.map(|(name, _)| name)) {
-        Some(format!("did you mean `{{{name}:{near}}}`?"))
-    } else {
-        Some(format!(
-            "the forms are list, dir, name, stem, sql, words and date formats, and values are \
-             always quoted; for plain braces add a space: `{{{name}: {form}}}`"
-        ))
-    }
 }
 
 #[cfg(test)]

@@ -29,6 +29,8 @@ fn other_languages_braces_pass_through() {
         "{a:.b%2}",
         "{a:b,c:d}",
         "{a-b}",
+        "{ a }",
+        "{a - 1}",
     ] {
         let template = Template::parse(text);
         assert_eq!(template, Template::literal(text));
@@ -44,8 +46,21 @@ fn doubled_braces_are_literal() {
 
 #[test]
 fn slips_need_a_known_name() {
-    for text in ["{a:lst}", "{a-7x}", "{a-7}", "{a:}", "{a[0]}", "{a:03d}", "{a:%!}", "{a-1d:nam}"]
-    {
+    for text in [
+        "{a:lst}",
+        "{a-7x}",
+        "{a-7}",
+        "{a:}",
+        "{a[0]}",
+        "{a:03d}",
+        "{a:%!}",
+        "{a-1d:nam}",
+        "{a - 1d}",
+        "{a -1d}",
+        "{a:YYYY-MM-DD}",
+        "{a:name:stem}",
+        "{a-{n}d}",
+    ] {
         let template = Template::parse(text);
         assert_eq!(template.slips(&|name| name == "a").len(), 1, "{text}");
         assert_eq!(template.slips(&|_| false), []);

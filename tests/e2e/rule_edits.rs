@@ -1,0 +1,72 @@
+//! Rules that are edited after they have been built.
+
+use crate::support::{Project, recipe};
+
+#[test]
+fn a_file_that_a_script_names_is_an_input_once_no_rule_makes_it() {
+    let maker = r#"target "t.csv" { run "echo one > {output}"; }"#;
+    let p = recipe("sh read.sh > {output}").with("read.sh", "cat t.csv");
+    p.add(maker).build_with("t.csv").ok();
+    p.makes("one\n").edit(maker, "").write("t.csv", "two\n").makes("two\n");
+    p.write("other.kdl", maker.replace("one", "three")).build_with("-f other.kdl").ok();
+    p.makes("three\n");
+}
+
+#[test]
+fn what_cannot_be_fetched_again_is_rescued_if_its_job_has_to_run() {
+    let p = Project::new(r#"target "a" "b" { refresh "never"; run "tee a < ../remote > b"; }"#);
+    p.write("../remote", "first").build().ok();
+    p.write("../remote", "second").edit(r#""a" "b""#, r#""b" "a""#).build().ok();
+    p.has_rescued("first");
+}
+
+#[test]
+fn a_side_file_stays_when_the_recipe_comes_to_write_it_in_place() {
+    let p = recipe("echo a > {output}; echo index > {output}.idx").built();
+    p.edit("{output}; echo index > {output}", "out.txt; echo index > out.txt").makes("a\n");
+    p.file("out.txt.idx").is("index\n");
+}
+
+#[test]
+fn the_time_zone_and_in_place_reach_the_recipe_so_they_rebuild() {
+    let p = recipe("echo $(printenv TZ) {output} > {output}");
+    p.add(r#"timezone "UTC""#).build().ok();
+    p.edit(r#""out.txt""#, r#""out.txt" in-place=#true"#).makes("UTC out.txt\n");
+    p.edit("UTC", "Asia/Tokyo").makes("Asia/Tokyo out.txt\n");
+}
+
+#[test]
+fn a_folder_or_file_output_can_become_a_folder_of_outputs() {
+    for old in [r#""x/" { run "echo old > {output}/b"; }"#, r#""x" { run "echo > {output}"; }"#] {
+        let p = Project::new(r#"target "out.txt" { input "x/"; run "ls {input} > {output}"; }"#);
+        p.add(&format!("target {old}")).build_with("x").ok();
+        p.edit(old, r#""x/a" { run "echo new > {output}"; }"#).build().ran(["x/a", "out.txt"]);
+        p.file("out.txt").is("a\n");
+    }
+}
+
+#[test]
+fn update_protects_an_output_that_was_made_before_it() {
+    let p = recipe("echo a >> {output}").built();
+    p.edit(r#""out.txt""#, r#""out.txt" update=#true"#).run("clean --all").ok();
+    p.file("out.txt").is("a\n");
+}
+
+#[test]
+fn a_backfill_mends_a_day_whose_files_have_changed_or_grown() {
+    for (files, input) in [(3, "raw"), (20, "raw"), (20, "{from}")] {
+        let p = Project::new(&format!(
+            r#"param "from" default="raw"
+               schedule "s" {{ daily "07:00"; build "days/{{session_date}}"; }}
+               target "days/{{day}}" {{ input "{input}/{{day}}/*"; run "sort -u {{input}} > {{output}}"; }}"#
+        ));
+        for file in 0..files {
+            p.write(&format!("raw/2024-01-01/{file}"), "a\n");
+        }
+        p.build_with("days/2024-01-01").ok();
+        let changed = if input == "raw" { "late" } else { "0" };
+        p.write(&format!("raw/2024-01-01/{changed}"), "b\n");
+        p.run("schedule backfill s 2024-01-01").ok().never_says("left alone");
+        p.file("days/2024-01-01").is("a\nb\n");
+    }
+}
