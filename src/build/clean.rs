@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::datafile::rule::Keep;
+use crate::datafile::rule::{Keep, Name};
 use crate::files::digest::Digest;
 use crate::files::disk::{Role, Seen};
 use crate::files::{moves, pool};
@@ -10,6 +10,8 @@ use crate::graph::Graph;
 use crate::graph::goal::Goal;
 use crate::graph::leftover::{History, Placed};
 use crate::graph::node::Origin;
+use crate::graph::rules::each_name;
+use crate::graph::scope;
 use crate::run::retire;
 use crate::survey::launch;
 use crate::survey::planner::Planner;
@@ -180,11 +182,24 @@ pub(super) fn removable(
     })
 }
 
+/// A `keep` that depends on the job cannot be told from its rule, and may be the longest.
+fn keep_of(scope: scope::Scope) -> Option<Keep> {
+    let mut varies = false;
+    for keep in &scope.rule.keep {
+        for text in keep.conditions.iter().map(|condition| &condition.text).chain([&keep.node]) {
+            each_name(scope.rule, &text.template, &mut |name| {
+                varies |= matches!(name, Name::Wildcard(_) | Name::Cell { .. });
+            });
+        }
+    }
+    launch::keep(scope).ok().filter(|_| !varies).unwrap_or(Some(Keep::Forever))
+}
+
 fn shelve(project: &Project, placed: &Placed, seen: Option<Seen>) -> Result<()> {
     if let Some(seen) = seen {
         let rules = &project.rules;
         let rule = rules.named(&placed.rule).next();
-        let keep: Option<Keep> = rule.and_then(|id| launch::keep(rules.scope(id, &[])).ok()?);
+        let keep = rule.and_then(|id| keep_of(rules.scope(id, &[])));
         let version =
             retire::store(&rules.disk, &placed.path, &placed.path, &seen, &placed.job, keep);
         project.state.add_version(

@@ -84,6 +84,7 @@ fn interpret(mut document: Document, settings: &Settings) -> Result<Datafile> {
     let session = top.faults.keep(top.params.session.stamp()).flatten();
     let (params, unused) = (top.params.list.clone(), unused(&top));
     check_unused(&unused, &mut top);
+    top.faults.keep(secrets::check_inherited(&rules, &top.secrets));
     // A parameter may seem unknown only because its declaration has a fault.
     top.faults.check()?;
     for (name, _) in &settings.params {

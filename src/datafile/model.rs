@@ -39,7 +39,7 @@ pub struct Datafile {
     pub keep_max: u64,
     /// The declared time zone, or that of the schedule in the settings.
     pub timezone: Option<TimeZone>,
-    /// The one at top level. A schedule's own would make its builds and all others undo each other.
+    /// The one at top level, for `TZ`. With a schedule's own, its builds and others would undo each other.
     pub declared_zone: Option<String>,
     /// The session time in RFC 3339, if the settings give one or a rule uses it.
     pub session: Option<String>,

@@ -3,7 +3,9 @@
 use std::env;
 
 use super::model::{Datafile, Settings};
+use super::rule::Rule;
 use crate::text::mask::{Mask, SecretNames, is_secret_name};
+use crate::text::problem::{Problem, Result};
 
 impl Datafile {
     /// By declaration, or by its name if no `env NAME` says otherwise.
@@ -30,6 +32,30 @@ impl Datafile {
     pub fn mask(&self) -> Mask {
         self.secret_names().mask()
     }
+}
+
+/// Only what is inherited can be kept secret: values and parameters are shown and stored.
+pub(super) fn check_inherited(rules: &[Rule], declared: &[String]) -> Result<()> {
+    let variables = || rules.iter().flat_map(|rule| &rule.env).map(|env| &env.node);
+    let is_plain =
+        |name: &String| variables().any(|(other, value)| other == name && value.is_none());
+    for (name, value) in variables() {
+        let Some(value) = value else { continue };
+        let is_passed = is_secret_name(name) && value.literal().is_none() && !is_plain(name);
+        if is_passed || declared.contains(name) {
+            let otherwise = if declared.contains(name) {
+                String::new()
+            } else {
+                format!("; if it is no secret, add `env {name}`")
+            };
+            return Err(Problem::new(format!(
+                "{name} is a secret, and a value that is set here would be shown and stored"
+            ))
+            .at(&value.place, "set here")
+            .advise(format!("export {name} before the build, and recipes inherit it{otherwise}")));
+        }
+    }
+    Ok(())
 }
 
 /// For a Datafile that does not load, of which only the `secret` nodes are known.

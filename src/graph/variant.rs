@@ -28,6 +28,8 @@ pub struct Variant {
     pub open_values: Vec<(String, Hole)>,
     /// The `as=` names of the outputs whose path the recipe gets from a placeholder.
     pub named_outputs: Vec<Option<String>>,
+    /// The inherited variables that the recipe or its `wrap` expands.
+    pub variables: Vec<String>,
     pub fixed_words: Words,
     /// One of them is a shell glob.
     pub has_glob: bool,
@@ -113,7 +115,11 @@ impl Globs {
 
 /// A list's items as one value.
 pub fn as_value(items: &[String]) -> String {
-    if items.is_empty() { "[]".into() } else { items.join("\n") }
+    match items {
+        [] => "[]".into(),
+        [only] if only == "[]" => "[]\n".into(),
+        _ => items.join("\n"),
+    }
 }
 
 impl<'a> Scope<'a> {
@@ -150,6 +156,15 @@ impl<'a> Scope<'a> {
         fixed
     }
 
+    /// Whether a template leads to an input, an output or the like.
+    fn is_builtin(&self, template: &Template) -> bool {
+        let mut found = false;
+        each_name(self.rule, template, &mut |name| {
+            found |= matches!(name, Name::Input(_) | Name::Output(_) | Name::Cpus | Name::Attempt);
+        });
+        found
+    }
+
     fn compile(&self) -> Result<Variant> {
         let run = self.all(&self.rule.run)?;
         let parts: Vec<&Template> = run.iter().map(|text| &text.template).collect();
@@ -158,8 +173,9 @@ impl<'a> Scope<'a> {
             script.map_err(|(part, problem)| problem.or_at(&run[part].place, "in this recipe"))?;
         let sources: Vec<&str> = parts.iter().map(|part| part.source.as_str()).collect();
         let env = self.all(&self.rule.env)?.into_iter().filter_map(|(_, value)| value.as_ref());
-        let beside: Vec<&Text> =
-            env.chain(self.last(&self.rule.wrap)?.into_iter().flatten()).collect();
+        let mut beside: Vec<&Text> = env.collect();
+        let set = beside.len();
+        beside.extend(self.last(&self.rule.wrap)?.into_iter().flatten());
         let ignores = self
             .rule
             .ignore
@@ -172,6 +188,7 @@ impl<'a> Scope<'a> {
             fixed_values: Vec::new(),
             open_values: Vec::new(),
             named_outputs: Vec::new(),
+            variables: Vec::new(),
             fixed_words: Words::default(),
             has_glob: false,
             open_words: Vec::new(),
@@ -180,16 +197,33 @@ impl<'a> Scope<'a> {
                 .then(|| Globs::of(*self, self.all(&self.rule.ignore)?.into_iter()))
                 .transpose()?,
         };
+        // Each `use` has arguments of its own. Where two have one name, every place counts, in order.
+        let (mut slots, mut shared) = (HashMap::default(), Vec::new());
+        for hole in parts.iter().flat_map(|part| part.holes()) {
+            if *slots.entry(&hole.name).or_insert(hole.slot) != hole.slot {
+                shared.push(&hole.name);
+            }
+        }
         for text in &run {
-            self.add_values(&text.template, &mut variant)
+            self.add_values(&text.template, &shared, &mut variant)
                 .map_err(|p| p.or_at(&text.place, "in this recipe"))?;
         }
         for text in run.iter().chain(&beside) {
             self.add_named_outputs(&text.template, &mut variant.named_outputs);
         }
-        let beside =
-            beside.iter().map(|text| Word { template: text.template.clone(), usage: Use::Read });
-        for word in script.iter().flat_map(|script| script.words().to_vec()).chain(beside) {
+        let mut words = script.as_ref().map(|script| script.words().to_vec()).unwrap_or_default();
+        variant.variables = script.iter().flat_map(Script::variables).cloned().collect();
+        for (at, text) in beside.iter().enumerate() {
+            words.push(Word { template: text.template.clone(), usage: Use::Read });
+            // Such a value may be a command, and one in `wrap` is often for a shell.
+            let is_phrase = text.template.source.contains(' ');
+            if let Some(Ok(inner)) = is_phrase.then(|| Script::compile(&[&text.template])) {
+                let read = inner.words().iter().filter(|word| word.usage == Use::Read);
+                words.extend(read.cloned());
+                variant.variables.extend(inner.variables().iter().filter(|_| at >= set).cloned());
+            }
+        }
+        for word in words {
             if self.is_fixed(&word.template) {
                 self.add_word(&word, &mut variant.fixed_words)?;
             } else if self.may_name_more(&word.template) {
@@ -200,11 +234,18 @@ impl<'a> Scope<'a> {
         Ok(Variant { script, has_glob, ..variant })
     }
 
-    fn add_values(&self, template: &Template, variant: &mut Variant) -> Result<()> {
+    fn add_values(
+        &self,
+        template: &Template,
+        shared: &[&String],
+        variant: &mut Variant,
+    ) -> Result<()> {
         for hole in template.holes() {
             let label = template.source[hole.span.start + 1..hole.span.end - 1].to_owned();
             let alone = Template { source: String::new(), parts: vec![Part::Hole(hole.clone())] };
-            if self.is_fixed(&alone) {
+            if shared.contains(&&hole.name) && !self.is_builtin(&alone) {
+                variant.open_values.push((label, hole.clone()));
+            } else if self.is_fixed(&alone) {
                 let value = (label, as_value(&self.items(hole)?));
                 if !variant.fixed_values.contains(&value) {
                     variant.fixed_values.push(value);

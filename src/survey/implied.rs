@@ -237,8 +237,7 @@ impl Planner<'_> {
         let (rule, ignored) = (scope.rule, scope.ignored(variant)?);
         let mut written: HashSet<String> =
             variant.fixed_words.written.iter().chain(&open.written).cloned().collect();
-        let mut variables: Vec<String> =
-            variant.script.iter().flat_map(|script| script.variables()).cloned().collect();
+        let mut variables = variant.variables.clone();
         let (mut found, mut implied) = (BTreeMap::new(), Implied::default());
         // Each word, and whether it counts only if it is a source, as in a script or by a glob.
         let mut words: Vec<(String, bool)> = variant

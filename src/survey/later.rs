@@ -1,5 +1,6 @@
 //! Keeps a schedule's build from taking a file such as `latest.csv` back in time.
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::board::Phase;
@@ -81,10 +82,13 @@ impl Planner<'_> {
                 });
             }
         }
-        let files = graph.inputs(job).map(|file| path::public(graph.paths.get(file)));
+        let files: Vec<_> =
+            graph.inputs(job).map(|file| path::public(graph.paths.get(file))).collect();
+        let (before, known) = (self.inputs_among(&then.made.facts)?, HashSet::from_iter(&files));
+        // A glob that has lost files may be one over days that this session time does not reach.
+        let has_grown = by_keys_alone && before.iter().all(|file| known.contains(&file.as_str()));
         Ok(then.made.facts.iter().filter(is_value).eq(now.iter().filter(is_value))
-            && (by_keys_alone
-                || files.eq(self.inputs_among(&then.made.facts)?.iter().map(String::as_str))))
+            && (has_grown || files == before))
     }
 
     fn inputs_among(&self, facts: &[Fact]) -> Result<Vec<String>> {

@@ -51,7 +51,7 @@ pub(crate) fn environment<'a>(
     scope: Scope<'a>,
     nodes: &'a Nodes<(String, Option<Text>)>,
 ) -> Result<Vec<(String, String)>> {
-    let zone = scope.rules.file.timezone.as_ref().and_then(|zone| zone.iana_name());
+    let zone = scope.rules.file.declared_zone.as_ref();
     let mut env = vec![(PROJECT_VARIABLE.to_owned(), scope.rules.root.clone())];
     env.extend(zone.map(|zone| ("TZ".to_owned(), zone.to_owned())));
     for (name, value) in scope.all(nodes)? {

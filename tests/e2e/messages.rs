@@ -94,10 +94,9 @@ fn a_column_may_be_in_any_script_and_its_signs_are_left_out() {
 
 #[test]
 fn no_key_of_a_params_file_stays_in_a_command_as_text() {
-    let p = recipe("echo {größe} {2d} > { output }").with("p.yaml", "größe: 3\n2d: 4\n");
+    let p = recipe("echo {größe} {ชื่อ} {2d} > {output}").with("p.yaml", "größe: 3\nชื่อ: 5\n2d: 4\n");
     p.add(r#"params "p.yaml""#).build().refused(["`{2d}`", "rename"]);
-    p.edit(" {2d}", "").build().refused(["leave out the spaces: `{output}`"]);
-    p.edit("{ output }", "{output}").makes("3\n");
+    p.edit(" {2d}", "").makes("3 5\n");
 }
 
 #[test]

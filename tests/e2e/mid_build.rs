@@ -62,6 +62,7 @@ fn a_script_that_a_recipe_writes_is_its_own() {
 fn what_a_recipe_leaves_behind_its_own_glob_costs_no_second_run() {
     for nodes in [
         r#"run "(cd raw && split -l1 a && cat x*) > {output}""#,
+        r#"param "in" default="raw"; run "(cd {in} && split -l1 a && cat x*) > {output}""#,
         r#"input "raw/*" exclude="x*"; run "sh -c 'split -l1 $0/a $0/x; cat $0/a' raw > {output}""#,
     ] {
         let p = rule(&format!(r#"run "{TICK}"; {nodes}"#)).with("raw/a", "a\nb\n");

@@ -1,6 +1,6 @@
 //! Rules that are edited after they have been built.
 
-use crate::support::{Project, recipe};
+use crate::support::{Project, recipe, rule};
 
 #[test]
 fn a_file_that_a_script_names_is_an_input_once_no_rule_makes_it() {
@@ -69,4 +69,49 @@ fn a_backfill_mends_a_day_whose_files_have_changed_or_grown() {
         p.run("schedule backfill s 2024-01-01").ok().never_says("left alone");
         p.file("days/2024-01-01").is("a\nb\n");
     }
+}
+
+#[test]
+fn a_backfill_does_not_shorten_a_month() {
+    let p = Project::new(
+        r#"schedule "s" { daily "07:00"; build "m/{session_date:%Y-%m}"; }
+           wildcard "day" from="2024-01-01" to="{session_date}"
+           target "d/{day}" temp=#true { run "echo -n x > {output}"; }
+           target "m/{month}" { input "d/{month}-*"; run "cat {input} > {output}"; }"#,
+    );
+    p.build_with("--session 2024-01-05 m/2024-01").ok();
+    p.run("schedule backfill s 2024-01-02").ok().says(["left alone"]);
+    p.file("m/2024-01").is("xxxxx");
+}
+
+#[test]
+fn each_use_of_a_recipe_counts_with_its_own_values() {
+    let p = rule(r#"use "line" text="a"; use "line" text="b"; use "line" text="{last}""#);
+    p.add(r#"param "last" default="a"; recipe "line" { param "text"; run "echo {text} >> {output}"; }"#);
+    p.makes("a\nb\na\n").edit(r#"default="a""#, r#"default="b""#).makes("a\nb\nb\n");
+}
+
+#[test]
+fn what_wrap_and_env_name_is_an_input() {
+    let p = rule(
+        r#"wrap "sh" "-c" ". ./set.sh; Y=$REGION exec \"$@\"" "--"; env TOOL="sh tool.sh"
+           run "(printenv X Y; $TOOL) > {output}""#,
+    );
+    p.write("set.sh", "export X=1")
+        .write("tool.sh", "echo 1")
+        .env("REGION", "1")
+        .makes("1\n1\n1\n");
+    p.write("set.sh", "export X=2").makes("2\n1\n1\n");
+    p.env("REGION", "2").makes("2\n2\n1\n").write("tool.sh", "echo 2").makes("2\n2\n2\n");
+}
+
+#[test]
+fn clean_honours_a_keep_that_depends_on_the_job() {
+    let p = Project::new(
+        r#"keep "1ms"; target "m/{x}" { keep "forever" if="{x}"; run "echo dear > {output}"; }"#,
+    );
+    p.build_with("m/a").ok();
+    p.run("clean m/a").ok();
+    p.run("store gc").ok();
+    assert!(p.keeps(".datamake/store", "dear\n"));
 }

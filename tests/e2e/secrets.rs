@@ -63,3 +63,12 @@ fn no_command_shows_a_secret_in_an_error() {
         p.run(&format!("{command} -p key=hush-hush")).errs(["in/***"]).never_says("hush");
     }
 }
+
+#[test]
+fn a_secret_cannot_be_set_from_a_parameter() {
+    for name in ["KEY", "DB_PASSWORD"] {
+        let p = crate::support::rule(&format!(r#"env {name}="{{word}}"; run "touch {{output}}""#));
+        p.add(r#"secret "KEY"; param "word""#);
+        p.build_with("-p word=hunter2").refused(["is a secret"]).never_says("hunter2");
+    }
+}

@@ -89,7 +89,8 @@ impl Terminal {
                 }
             }
             Event::Rescued { path, to } => {
-                let text = format!("{path} was not as datamake left it, and is kept as {to}");
+                let text =
+                    format!("{path} held what datamake cannot make again, and is kept as {to}");
                 self.say("rescued", Style::new().yellow(), &text);
             }
             Event::Finished(_) => {

@@ -91,7 +91,7 @@ impl Names {
         if !words.any(|word| word.text.contains(['*', '?', '['])) {
             self.worked_in.insert(folder.clone());
         } else if self.worked_in.contains(folder) {
-            self.add(folder, ".", Use::Read);
+            self.add("", folder.trim_end_matches('/'), Use::Read);
         }
         for (index, word) in command.words.iter().enumerate() {
             // Outputs are not to be built only to be deleted.

@@ -227,6 +227,7 @@ pub fn as_words(title: &str) -> String {
     title.split(|c| !is_letter(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
+/// Columns and keys may be in any script, whose marks are not all letters to Unicode.
 fn is_letter(c: char) -> bool {
     c.is_ascii_alphanumeric() || !c.is_ascii() && !c.is_whitespace()
 }
@@ -242,14 +243,10 @@ fn braces(source: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
 
 /// The dotted name at the front, and the rest.
 fn split_name(inside: &str) -> Option<(&str, &str)> {
-    let is_plain = |c: char| c.is_alphanumeric() || c == '_';
-    let head = inside.find(|c| !is_plain(c)).unwrap_or(inside.len());
-    // Columns and keys are not named for datamake's sake, so they may hold signs such as `€` too.
-    let dotted = inside[head..].strip_prefix('.').map(|rest| {
-        head + 1 + rest.find(|c| !(is_letter(c) || c == '_' || c == '.')).unwrap_or(rest.len())
-    });
-    let (name, rest) = inside.split_at(dotted.unwrap_or(head));
-    let valid = !name.starts_with(char::is_numeric) && !name.split('.').any(str::is_empty);
+    let end = inside.find(|c| !(is_letter(c) || c == '_' || c == '.'));
+    let (name, rest) = inside.split_at(end.unwrap_or(inside.len()));
+    let valid = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && !name.split('.').any(str::is_empty);
     valid.then_some((name, rest))
 }
 

@@ -53,8 +53,7 @@ impl Template {
 fn misspaced(inside: &str, known: &dyn Fn(&str) -> bool) -> Option<String> {
     let joined = inside.replace(' ', "");
     let hole = Hole::parse(&joined, 0..0).filter(|hole| known(&hole.name))?;
-    let is_meant = !hole.offsets.is_empty() || matches!(inside.trim(), "input" | "output");
-    is_meant.then(|| format!("leave out the spaces: `{{{joined}}}`"))
+    (!hole.offsets.is_empty()).then(|| format!("leave out the spaces: `{{{joined}}}`"))
 }
 
 /// How to spell a column whose title has other signs, unless it looks like code.
@@ -91,7 +90,9 @@ fn advise(name: &str, rest: &str) -> Option<String> {
     if form.contains(':') && form.split(':').all(|word| FORMS.iter().any(|(name, _)| *name == word))
     {
         Some("a placeholder takes one form".to_owned())
-    } else if !form.contains(['%', ' ']) && form.to_ascii_uppercase().contains("YYYY") {
+    } else if form.to_ascii_uppercase().contains("YYYY")
+        && form.chars().all(|c| "YMD-/_".contains(c.to_ascii_uppercase()))
+    {
         Some(format!("a date format follows strftime: `{{{name}:%Y-%m-%d}}`"))
     } else if numeric {
         Some("placeholders do not format numbers: use `printf`".to_owned())
