@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::datafile::rule::{Keep, Name};
+use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
 use crate::files::disk::{Role, Seen};
 use crate::files::{moves, pool};
@@ -10,7 +10,7 @@ use crate::graph::Graph;
 use crate::graph::goal::Goal;
 use crate::graph::leftover::{History, Placed};
 use crate::graph::node::Origin;
-use crate::graph::rules::each_name;
+use crate::graph::rules::wildcards_in;
 use crate::graph::scope;
 use crate::run::retire;
 use crate::survey::launch;
@@ -184,14 +184,10 @@ pub(super) fn removable(
 
 /// A `keep` that depends on the job cannot be told from its rule, and may be the longest.
 fn keep_of(scope: scope::Scope) -> Option<Keep> {
-    let mut varies = false;
-    for keep in &scope.rule.keep {
-        for text in keep.conditions.iter().map(|condition| &condition.text).chain([&keep.node]) {
-            each_name(scope.rule, &text.template, &mut |name| {
-                varies |= matches!(name, Name::Wildcard(_) | Name::Cell { .. });
-            });
-        }
-    }
+    let texts = scope.rule.keep.iter().flat_map(|keep| {
+        keep.conditions.iter().map(|condition| &condition.text).chain([&keep.node])
+    });
+    let varies = !wildcards_in(scope.rule, texts).is_empty();
     launch::keep(scope).ok().filter(|_| !varies).unwrap_or(Some(Keep::Forever))
 }
 

@@ -55,15 +55,15 @@ impl Driver<'_, '_> {
         for file in
             work.changed.iter().filter(|file| !planner.implications.is_own(&rule.name, file))
         {
+            if own[..created].contains(&file) {
+                continue;
+            }
             let good = flight.stale.head.good.as_ref();
             let last = good.map(|good| state.result(good.result)).transpose()?.flatten();
             let again =
                 last.is_some_and(|last| last.made.implied.contains(&(file.clone(), Digest::NONE)));
             let is_own =
                 again || rule.task.is_some() || planner.implications.anyones.contains(file);
-            if own[..created].contains(&file) {
-                continue;
-            }
             if is_own
                 && !scripts.contains(file)
                 && work.action.inputs.iter().all(|(input, _)| input != file)

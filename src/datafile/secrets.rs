@@ -3,18 +3,14 @@
 use std::env;
 
 use super::model::{Datafile, Settings};
-use super::rule::Rule;
+use super::rule::{Rule, Text};
 use crate::text::mask::{Mask, SecretNames, is_secret_name};
 use crate::text::problem::{Problem, Result};
 
 impl Datafile {
     /// By declaration, or by its name if no `env NAME` says otherwise.
     pub fn is_secret(&self, name: &str) -> bool {
-        let is_plain = || {
-            let mut variables = self.rules.iter().flat_map(|rule| &rule.env);
-            variables.any(|env| env.node.0 == name && env.node.1.is_none())
-        };
-        self.secrets.iter().any(|secret| secret == name) || is_secret_name(name) && !is_plain()
+        self.secrets.iter().any(|secret| secret == name) || is_secret_by_name(&self.rules, name)
     }
 
     /// The names of the secrets that are set.
@@ -34,14 +30,19 @@ impl Datafile {
     }
 }
 
+fn variables(rules: &[Rule]) -> impl Iterator<Item = &(String, Option<Text>)> {
+    rules.iter().flat_map(|rule| &rule.env).map(|env| &env.node)
+}
+
+fn is_secret_by_name(rules: &[Rule], name: &str) -> bool {
+    is_secret_name(name) && !variables(rules).any(|(other, value)| other == name && value.is_none())
+}
+
 /// Only what is inherited can be kept secret: values and parameters are shown and stored.
 pub(super) fn check_inherited(rules: &[Rule], declared: &[String]) -> Result<()> {
-    let variables = || rules.iter().flat_map(|rule| &rule.env).map(|env| &env.node);
-    let is_plain =
-        |name: &String| variables().any(|(other, value)| other == name && value.is_none());
-    for (name, value) in variables() {
+    for (name, value) in variables(rules) {
         let Some(value) = value else { continue };
-        let is_passed = is_secret_name(name) && value.literal().is_none() && !is_plain(name);
+        let is_passed = value.literal().is_none() && is_secret_by_name(rules, name);
         if is_passed || declared.contains(name) {
             let otherwise = if declared.contains(name) {
                 String::new()

@@ -180,10 +180,7 @@ pub fn each_name<'r>(rule: &'r Rule, template: &Template, each: &mut dyn FnMut(&
 }
 
 /// The wildcards that some texts mention, each once, in order.
-pub(super) fn wildcards_in<'t>(
-    rule: &Rule,
-    texts: impl IntoIterator<Item = &'t Text>,
-) -> Vec<usize> {
+pub fn wildcards_in<'t>(rule: &Rule, texts: impl IntoIterator<Item = &'t Text>) -> Vec<usize> {
     let mut found = Vec::new();
     for text in texts {
         each_name(rule, &text.template, &mut |name| {

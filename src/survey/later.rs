@@ -66,10 +66,10 @@ impl Planner<'_> {
     /// have chosen its values or inputs. Mending those is what a backfill is for.
     fn is_same_partition(&self, job: NodeId, stale: &Stale, result: i64) -> Result<bool> {
         let (graph, rule) = (&self.graph, self.graph.scope(job).rule);
-        let is_dated = graph.node(job).keys.iter().any(|key| date::is_date(key));
-        let Some(then) = self.project.state.result(result)?.filter(|_| is_dated) else {
+        if !graph.node(job).keys.iter().any(|key| date::is_date(key)) {
             return Ok(false);
-        };
+        }
+        let Some(then) = self.project.state.result(result)? else { return Ok(false) };
         let mut now = self.facts(job, stale)?;
         self.hide_secrets(&mut now);
         let is_value = |fact: &&Fact| matches!(fact, Fact::Value(..) | Fact::Output(_));

@@ -186,14 +186,16 @@ fn probes_and_hooks_keep_their_files_in_a_private_folder_that_goes() {
             on "success" {{ run "cat {{input:list}} && {look}"; }}
         }}"#
     ));
-    p.write("in", "").sh("mkdir ../shared").env("TMPDIR", p.path("../shared").to_str().unwrap());
+    p.write("in", "")
+        .sh("mkdir ../temporary")
+        .env("TMPDIR", p.path("../temporary").to_str().unwrap());
     p.build().ran(["a"]);
     p.file("../modes").is(&"drwx------\n".repeat(3));
     p.edit("cat {input:list};", "touch ../probing; sleep 60;");
     let mut status = p.call("status").start();
     wait_until("the probe", || p.path("../probing").exists());
     status.stop(Signal::TERM);
-    assert_eq!(p.path("../shared").read_dir().unwrap().count(), 0);
+    assert_eq!(p.path("../temporary").read_dir().unwrap().count(), 0);
 }
 
 #[test]
