@@ -5,6 +5,8 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use super::scope::{Keys, Scope, Value, bind};
@@ -19,9 +21,8 @@ use crate::text::{date, path};
 /// A wildcard's values, each once, in declared order.
 #[derive(Default)]
 pub(super) struct Domain {
-    values: Vec<Value>,
-    /// The rows of the sheet that hold each value.
-    rows: HashMap<Value, SmallVec<[u32; 2]>>,
+    /// With each, the rows of the sheet that hold it.
+    rows: IndexMap<Value, SmallVec<[u32; 2]>, RandomState>,
     sheet: Option<Column>,
 }
 
@@ -41,11 +42,11 @@ pub(super) struct Tables {
 
 impl Domain {
     fn add(&mut self, value: &str, row: u32) {
-        let rows = self.rows.entry(value.into()).or_default();
-        if rows.is_empty() {
-            self.values.push(value.into());
-        }
-        rows.push(row);
+        self.rows.entry(value.into()).or_default().push(row);
+    }
+
+    fn values(&self) -> Vec<Value> {
+        self.rows.keys().cloned().collect()
     }
 
     fn rows_of(&self, value: &str) -> &[u32] {
@@ -62,7 +63,7 @@ impl<'a> Scope<'a> {
     pub(super) fn values(&self, wildcard: usize) -> Result<Vec<Value>> {
         let domain = self.domain(wildcard)?;
         let (Some(column), Some(rows)) = (&domain.sheet, self.rows(&domain, None)?) else {
-            return Ok(domain.values.clone());
+            return Ok(domain.values());
         };
         let mut narrowed = Domain::default();
         for row in rows {
@@ -71,7 +72,7 @@ impl<'a> Scope<'a> {
                 narrowed.add(value, row);
             }
         }
-        Ok(narrowed.values)
+        Ok(narrowed.values())
     }
 
     /// Whether a bound wildcard's declaration holds its value.
@@ -146,7 +147,7 @@ impl<'a> Scope<'a> {
         for wildcard in wildcards.filter(|wildcard| self.value_of(*wildcard).is_none()) {
             let domain = self.domain(wildcard)?;
             if !counted.iter().any(|other| other.shares_sheet(&domain)) {
-                product = product.saturating_mul(domain.values.len());
+                product = product.saturating_mul(domain.rows.len());
             }
             counted.push(domain);
         }
@@ -215,6 +216,7 @@ impl<'a> Scope<'a> {
             |value: &str| wildcard.limit.as_ref().is_none_or(|limit| limit.is_match(value));
         let of = |values: Vec<String>| {
             let mut domain = Domain::default();
+            domain.rows.reserve(values.len());
             for value in values.iter().filter(|value| !value.is_empty() && admits(value)) {
                 domain.add(value, 0);
             }

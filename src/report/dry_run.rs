@@ -75,13 +75,17 @@ fn write_job(out: &mut dyn Write, job: &JobView) -> io::Result<()> {
 fn causes<'a>(jobs: &[&'a JobView]) -> Vec<(Option<&'a Reason>, Cost)> {
     let mut causes: Vec<(Option<&Reason>, Cost)> = Vec::new();
     let mut by_reason = HashMap::default();
-    let mut by_job: HashMap<&str, usize> = HashMap::default();
+    let awaited = |job: &'a JobView| {
+        job.reasons.iter().filter_map(|reason| match reason {
+            Reason::WaitsFor { job } => Some(job.as_str()),
+            _ => None,
+        })
+    };
+    let mut by_job: HashMap<&str, Option<usize>> =
+        jobs.iter().flat_map(|job| awaited(job)).map(|job| (job, None)).collect();
     for job in jobs {
         let own = job.reasons.iter().find(|reason| is_own(reason));
-        let inherited = job.reasons.iter().find_map(|reason| match reason {
-            Reason::WaitsFor { job } if own.is_none() => by_job.get(job.as_str()).copied(),
-            _ => None,
-        });
+        let inherited = awaited(job).filter(|_| own.is_none()).find_map(|job| by_job[job]);
         let reason = own.or(job.reasons.first());
         let index = inherited.unwrap_or_else(|| {
             *by_reason.entry(reason).or_insert_with(|| {
@@ -89,7 +93,7 @@ fn causes<'a>(jobs: &[&'a JobView]) -> Vec<(Option<&'a Reason>, Cost)> {
                 causes.len() - 1
             })
         });
-        by_job.insert(&job.job, index);
+        by_job.entry(&job.job).and_modify(|cause| *cause = Some(index));
         causes[index].1.add(job);
     }
     causes

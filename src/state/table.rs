@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use arc_swap::ArcSwap;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 use hashbrown::HashTable;
@@ -24,17 +25,24 @@ pub(super) struct Table {
     count: String,
     /// How many of a value's first bytes a look-up must know.
     guard: usize,
-    /// The largest number of look-ups for which a scan has been considered.
+    scan: ArcSwap<Scan>,
+    /// The hashes of the keys that were written one by one, and whether there are any.
+    written: Mutex<HashSet<u64>>,
+    any_written: AtomicBool,
+}
+
+/// A reading in bulk, from the decision to make it until it is out of date.
+#[derive(Default)]
+struct Scan {
+    /// Only a hint starts a later one, since a long build would otherwise scan again and again.
+    is_later: bool,
+    /// The largest number of look-ups for which it has been considered.
     considered: AtomicUsize,
     asked: AtomicUsize,
     deciding: AtomicBool,
-    scanning: AtomicBool,
-    /// None if the scan failed; a look-up then meets the error again and reports it.
+    started: AtomicBool,
+    /// None if it failed; a look-up then meets the error again and reports it.
     bulk: OnceLock<Option<Bulk>>,
-    /// The hashes of the keys that were written since, and whether there are any.
-    written: Mutex<HashSet<u64>>,
-    any_written: AtomicBool,
-    outdated: AtomicBool,
 }
 
 /// Rows end to end: a hash of the key and the guard, the length of the rest, and the rest.
@@ -88,43 +96,33 @@ impl Table {
             one: format!("SELECT {value} FROM {name} WHERE {key} = ?"),
             all: format!("SELECT {key}, {value} FROM {name}"),
             count: format!("SELECT 1 FROM {name} LIMIT 1 OFFSET ?"),
-            considered: 0.into(),
-            asked: 0.into(),
-            deciding: false.into(),
-            scanning: false.into(),
-            bulk: OnceLock::new(),
+            scan: ArcSwap::default(),
             written: Mutex::default(),
             any_written: false.into(),
-            outdated: false.into(),
         }
     }
 
     /// Starts a scan on another thread if this many look-ups would cost more.
     pub fn expect(self: &Arc<Self>, state: &State, lookups: usize) {
         let Some(source) = state.source else { return };
-        let considered = self.considered.load(Relaxed);
-        if lookups < FEW.max(considered * 2)
-            || self.scanning.load(Relaxed)
-            || self.outdated.load(Relaxed)
+        let scan = self.scan.load();
+        if lookups < FEW.max(scan.considered.load(Relaxed) * 2) || scan.deciding.swap(true, Relaxed)
         {
             return;
         }
-        if self.deciding.swap(true, Relaxed) {
-            return;
-        }
-        self.considered.store(lookups, Relaxed);
-        let table = self.clone();
+        scan.considered.store(lookups, Relaxed);
+        let (table, scan) = (self.clone(), Arc::clone(&scan));
         let _ = std::thread::Builder::new().spawn(move || {
             let Ok(db) = source.connect() else { return };
             let is_larger =
                 |rows: usize| db.query_row(&table.count, [rows as i64], |_| Ok(())).is_ok();
             // So many look-ups pay for a scan of any table that fits in memory.
             let worth_it = lookups > 40_000 || !is_larger(lookups * SCAN_GAIN);
-            table.scanning.store(worth_it, Relaxed);
-            table.deciding.store(worth_it, Relaxed);
+            scan.started.store(worth_it, Relaxed);
+            scan.deciding.store(worth_it, Relaxed);
             if worth_it {
                 let _ = db.execute_batch("PRAGMA cache_size = 16");
-                table.bulk.get_or_init(|| Bulk::scan(&db, &table).ok());
+                scan.bulk.get_or_init(|| Bulk::scan(&db, &table).ok());
             }
         });
     }
@@ -137,22 +135,22 @@ impl Table {
         guard: &[u8],
         read: impl FnOnce(&[u8]) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        let is_unwritten = !self.any_written.load(Relaxed) && !self.outdated.load(Relaxed);
-        if !state.is_stored() && is_unwritten {
+        let scan = self.scan.load();
+        if !state.is_stored() && !self.any_written.load(Relaxed) && !scan.is_later {
             return Ok(None);
         }
-        if !self.scanning.load(Relaxed) {
-            self.expect(state, self.asked.fetch_add(1, Relaxed));
-        } else if !self.outdated.load(Relaxed) {
+        if scan.started.load(Relaxed) {
             let hashed = hash(key.as_bytes(), guard);
             let written = self.any_written.load(Relaxed) && lock(&self.written).contains(&hashed);
-            if let Some(Bulk { bytes, index }) = self.bulk.wait().as_ref().filter(|_| !written) {
+            if let Some(Bulk { bytes, index }) = scan.bulk.wait().as_ref().filter(|_| !written) {
                 let found = index.find(hashed, |at| entry(bytes, *at).0 == hashed);
                 return found
                     .map(|at| read(entry(bytes, *at).1))
                     .transpose()
                     .map_err(|error| state.problem(&error));
             }
+        } else if !scan.is_later {
+            self.expect(state, scan.asked.fetch_add(1, Relaxed));
         }
         let read =
             |row: &Row| row.get_ref(0)?.as_bytes()?.strip_prefix(guard).map(read).transpose();
@@ -165,8 +163,8 @@ impl Table {
         lock(&self.written).insert(hash(key.as_bytes(), &[]));
     }
 
-    /// Rows that are not known one by one have been written since the scan.
+    /// Rows that are not known one by one have been committed since the scan.
     pub fn outdate(&self) {
-        self.outdated.store(true, Relaxed);
+        self.scan.store(Arc::new(Scan { is_later: true, ..Scan::default() }));
     }
 }

@@ -1,5 +1,8 @@
 //! Recipes so plain that their programs can be started without a shell.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::quote::quote;
@@ -105,7 +108,8 @@ impl Direct {
 }
 
 fn is_builtin(name: &str) -> bool {
-    name.starts_with('%') || BUILTINS.split(' ').any(|builtin| builtin == name)
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| BUILTINS.split(' ').collect());
+    name.starts_with('%') || NAMES.contains(name)
 }
 
 impl OpenWord {
