@@ -5,9 +5,11 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::driver::{Driver, Post, Stop};
+use crate::files::digest::Digest;
 use crate::files::moves;
 use crate::files::pool::lock;
 use crate::graph::node::NodeId;
+use crate::plan::fingerprint::Fingerprint;
 use crate::plan::queue::Demand;
 use crate::run::action::{Action, Work};
 use crate::run::away::report::Report;
@@ -91,7 +93,16 @@ impl Driver<'_, '_> {
             self.away.known.insert(id.clone());
             return Ok(Trip::New(id, self.planner.needs(job, demand)?));
         };
-        let answers = |ticket: &Ticket| ticket.answers(stale.fingerprint, &stale.implied.digests);
+        // A task that has begun may have written to any data that it names.
+        let has_effects = self.planner.graph.is_task(job) && id.is_taken();
+        let may_differ = |file: &str| {
+            has_effects
+                && !file.starts_with('$')
+                && !stale.implied.scripts.iter().any(|s| s == file)
+        };
+        let fingerprint = self.fingerprint_away(job, stale)?;
+        let answers =
+            |ticket: &Ticket| ticket.answers(fingerprint, &stale.implied.digests, may_differ);
         Ok(match Ticket::read(&id).ok().filter(|ticket| answers(ticket) && !id.is_stopped()) {
             Some(ticket) => {
                 self.tries.entry(job).or_default().failed = ticket.attempt.saturating_sub(1);
@@ -101,14 +112,25 @@ impl Driver<'_, '_> {
         })
     }
 
+    /// The fingerprint in a job's ticket. A task's leaves out its probes, which show its own effects.
+    fn fingerprint_away(&self, job: NodeId, stale: &Stale) -> Result<Digest> {
+        let graph = &self.planner.graph;
+        if !graph.is_task(job) {
+            return Ok(stale.fingerprint);
+        }
+        let mut fingerprint = Fingerprint::default();
+        self.planner.describe(job, &*graph.scope(job).variant()?, &[], &mut fingerprint)?;
+        Ok(fingerprint.finish())
+    }
+
     /// Sets off a job whose flight has been entered.
     pub(super) fn set_off(&mut self, job: NodeId, trip: Trip, action: Action) -> Result<()> {
         let attempt = self.attempt_of(job);
-        let Some(flight) = self.flights.get_mut(&job) else { return Ok(()) };
+        let Some(flight) = self.flights.get(&job) else { return Ok(()) };
         match trip {
             Trip::New(id, needs) => {
                 let (fingerprint, implied) =
-                    (flight.stale.fingerprint, flight.made.implied.clone());
+                    (self.fingerprint_away(job, &flight.stale)?, flight.made.implied.clone());
                 let project = self.planner.project;
                 let secrets = self
                     .away
@@ -122,7 +144,7 @@ impl Driver<'_, '_> {
             }
             Trip::Resumed(id, ticket) => {
                 let (work, implied) = ticket.resume(action);
-                flight.made.implied = implied;
+                self.flights.entry(job).and_modify(|flight| flight.made.implied = implied);
                 let log = self.followed_log(job, &work);
                 self.executor()?.attach(id.clone(), log);
                 self.away.out.insert(
@@ -137,13 +159,14 @@ impl Driver<'_, '_> {
 
     /// Cancels an earlier build's attempt. The job is judged again once that has ended.
     pub(super) fn dismiss_attempt(&mut self, job: NodeId, id: TicketId) -> Result<()> {
+        let doing = if id.has_ended() { "discarding" } else { "cancelling" };
         id.stop();
         self.executor()?.attach(id.clone(), None);
         self.executor()?.cancel(id.clone());
         self.away.out.insert(id, Errand { job, work: None, unseen: true, runs: false });
         self.planner.board.set(job, Phase::Busy);
         let name = self.planner.graph.name(job);
-        let text = format!("{name}: cancelling an earlier build's cluster job, which is outdated");
+        let text = format!("{name}: {doing} an earlier build's cluster job, which is outdated");
         self.emit(Event::Notice { text })
     }
 

@@ -191,11 +191,24 @@ fn keep_of(scope: scope::Scope) -> Option<Keep> {
     launch::keep(scope).ok().filter(|_| !varies).unwrap_or(Some(Keep::Forever))
 }
 
+/// Lets each rule's `keep` hold for its leftovers, once it has been renamed or removed.
+pub(super) fn note_keeps(project: &Project) -> Result<()> {
+    let rules = &project.rules;
+    for scope in rules.ids().map(|id| rules.scope(id, &[])) {
+        if let Some(keep) = keep_of(scope) {
+            project.state.note_keep(&scope.rule.name, keep)?;
+        }
+    }
+    Ok(())
+}
+
 fn shelve(project: &Project, placed: &Placed, seen: Option<Seen>) -> Result<()> {
     if let Some(seen) = seen {
         let rules = &project.rules;
-        let rule = rules.named(&placed.rule).next();
-        let keep = rule.and_then(|id| keep_of(rules.scope(id, &[])));
+        let keep = match rules.named(&placed.rule).next() {
+            Some(id) => keep_of(rules.scope(id, &[])),
+            None => project.state.noted_keep(&placed.rule)?,
+        };
         let version =
             retire::store(&rules.disk, &placed.path, &placed.path, &seen, &placed.job, keep);
         project.state.add_version(

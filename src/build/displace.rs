@@ -60,21 +60,21 @@ impl Driver<'_, '_> {
         moved.into_iter().try_for_each(|text| self.emit(Event::Notice { text }))
     }
 
-    /// Clears a folder of leftovers from the path of a file output. One that holds anything else
-    /// stays whole, and fails the job.
+    /// Clears a folder of other jobs' leftovers from the path of an output. One that holds anything
+    /// else stays whole: it fails a file's job, and a folder's job rescues it.
     pub(super) fn displace_leftovers_below(&mut self, job: NodeId) -> Result<()> {
         let graph = &self.planner.graph;
         if graph.is_task(job) {
             return Ok(());
         }
-        let files = graph.outputs(job).iter().filter(|output| !output.folder);
+        let files = graph.outputs(job).iter();
         let folders: Vec<_> = files
             .map(|output| graph.paths.get(output.file))
             .filter(|file| fs::symlink_metadata(file).is_ok_and(|old| old.is_dir()))
             .map(String::from)
             .collect();
         for folder in folders {
-            let Some(leftovers) = self.only_leftovers_in(&folder)? else { continue };
+            let Some(leftovers) = self.only_leftovers_in(job, &folder)? else { continue };
             for placed in &leftovers {
                 clean::put_away(self.planner.project, placed)?;
             }
@@ -94,8 +94,11 @@ impl Driver<'_, '_> {
     }
 
     /// The leftovers in a folder, if it holds nothing else and they can all be put away.
-    fn only_leftovers_in(&mut self, folder: &str) -> Result<Option<Vec<Placed>>> {
+    fn only_leftovers_in(&mut self, job: NodeId, folder: &str) -> Result<Option<Vec<Placed>>> {
         let (project, graph) = (self.planner.project, &mut self.planner.graph);
+        if project.state.placed_at(folder)?.is_some() {
+            return Ok(None);
+        }
         let (mut leftovers, mut entries) =
             (Vec::new(), WalkDir::new(folder).min_depth(1).into_iter());
         while let Some(entry) = entries.next() {
@@ -109,7 +112,9 @@ impl Driver<'_, '_> {
                 return Ok(None);
             };
             let file = graph.intern(file);
-            if !matches!(graph.origin(file), Ok(Origin::Leftover))
+            if !graph
+                .origin(file)
+                .is_ok_and(|origin| [Origin::Leftover, Origin::Inside(job)].contains(&origin))
                 || clean::removable(project, &placed)?.is_err()
             {
                 return Ok(None);

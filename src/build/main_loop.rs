@@ -5,6 +5,7 @@ use std::sync::mpsc::Receiver;
 use std::thread;
 use std::time::Instant;
 
+use super::clean;
 use super::desk::Desk;
 use super::driver::{Driver, Post, Stop, TICK};
 use crate::files::moves;
@@ -69,6 +70,7 @@ impl Driver<'_, '_> {
     fn begin(&mut self) -> Result<()> {
         let (state, file) = (&self.planner.project.state, &self.planner.project.rules.file);
         state.note_rules(&file.files[0], file.rules.iter().map(|rule| rule.name.as_str()))?;
+        clean::note_keeps(self.planner.project)?;
         self.planner.record_vouched()?;
         self.rank_news()?;
         let (graph, board) = (&self.planner.graph, &self.planner.board);

@@ -74,7 +74,7 @@ impl Driver<'_, '_> {
         self.restoring -= usize::from(flight.restoring.is_some());
         self.planner.implications.outdate();
         self.note_store(job, &mut work)?;
-        let unsteady = self.learn_own_files(job, &flight, &work)?;
+        let unsteady = self.learn_own_files(job, &mut flight, &work)?;
         let Some(end) = work.end.take() else { return Ok(()) };
         if work.exit.is_some() {
             flight.stale.head.attempt = Some((self.seat.run, work.action.seq));
@@ -219,7 +219,8 @@ impl Driver<'_, '_> {
             (made.made_at, made.millis, made.members) =
                 (work.started, work.millis.max(1), work.members);
         }
-        made.implied.retain(|(file, _)| !self.planner.implications.is_own(&rule, file));
+        made.implied
+            .retain(|(file, _)| !self.planner.is_own(self.planner.graph.scope(job).rule, file));
         if !unsteady.is_empty() {
             let mut implied: BTreeMap<_, _> = made.implied.into_iter().collect();
             implied.extend(unsteady.iter().map(|file| (file.clone(), Digest::NONE)));
@@ -266,11 +267,14 @@ impl Driver<'_, '_> {
             self.planner.revive_linked(job);
         }
         for file in unsteady.iter().take(MOST_NOTICES) {
-            self.emit(Event::Notice {
-                text: format!(
-                    "{file} changed while {name} was made, so the next build makes it again"
-                ),
-            })?;
+            let (what, advice) = if stale.implied.has_seen(file) {
+                ("changed", "")
+            } else {
+                ("appeared", "; if the recipe makes such files, `ignore` them")
+            };
+            let again = "so the next build makes it again";
+            let text = format!("{file} {what} while {name} was made, {again}{advice}");
+            self.emit(Event::Notice { text })?;
         }
         let is_streamed = self.is_streamed(job);
         let tail = work.exit.filter(|_| !is_streamed).map(|exit| exit.tail).unwrap_or_default();

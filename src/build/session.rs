@@ -258,7 +258,7 @@ fn tidy_up(project: &Project, run: i64) -> Result<()> {
     // Another build may be taking a version out of the store.
     let _gate = live::gate()?;
     if live::running().iter().all(|other| other.run == run) {
-        state.trim(file.keep, file.keep_max, false)?;
+        state.trim(file, false)?;
     }
     let _ = std::fs::remove_dir(files::layout::FAILED);
     Ok(())

@@ -9,7 +9,7 @@ use crate::run::action::Work;
 use crate::state::outcome::Outcome;
 use crate::survey::board::Phase;
 use crate::survey::event::Event;
-use crate::survey::implied::owner;
+use crate::survey::own::owner;
 use crate::text::problem::Result;
 
 impl Driver<'_, '_> {

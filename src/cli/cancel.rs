@@ -2,7 +2,7 @@
 
 use super::options::Location;
 use super::{Exit, output, project};
-use crate::build::detached;
+use crate::build::detached::{self, Cancelled};
 use crate::build::turn;
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::state::live;
@@ -23,8 +23,16 @@ pub fn run(args: &Args) -> Result<Exit> {
     running.retain(|build| args.id.is_none_or(|id| id == build.run));
     if running.is_empty() {
         let mut terminal = Terminal::new(Verbosity::Normal);
-        if let jobs @ 1.. = detached::cancel(args.id, &project::edges(), &mut terminal)? {
+        let Cancelled { jobs, spared } =
+            detached::cancel(args.id, &project::edges(), &mut terminal)?;
+        if jobs > 0 || !spared.is_empty() {
             output::say(&format!("Cancelled {}.", count(jobs, "cluster job")));
+            for run in spared {
+                output::say(&format!(
+                    "The next build takes the finished jobs of run {run}; \
+                     `datamake cancel {run}` discards them."
+                ));
+            }
             return Ok(Exit::Success);
         }
     }

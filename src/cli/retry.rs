@@ -4,11 +4,12 @@ use super::Exit;
 use super::build::Options;
 use super::options::Planning;
 use super::runs::history;
+use crate::datafile;
 use crate::graph::TASK;
 use crate::history::logs;
 use crate::history::runs;
 use crate::text::path;
-use crate::text::problem::{Context, Result};
+use crate::text::problem::{Context, Problem, Result};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -40,7 +41,8 @@ pub fn run(Args { id, options, planning }: &Args) -> Result<Exit> {
     }
     drop(state);
     if now.settings.session.is_some() {
-        (request.settings.session, request.settings.neighbours) = (now.settings.session, None);
+        (request.settings.session, request.settings.neighbours) =
+            (now.settings.session.clone(), None);
     }
     if planning.location.file.is_some() {
         request.file = now.file;
@@ -48,5 +50,14 @@ pub fn run(Args { id, options, planning }: &Args) -> Result<Exit> {
     request.no_cache |= options.no_cache;
     request.cache_read_only |= options.cache_read_only;
     request.cache = now.cache.or(request.cache);
-    options.build(&request)
+    let problem = match options.build(&request) {
+        Err(problem) => problem,
+        ended => return ended,
+    };
+    let loads = |settings| datafile::load(&request.file, settings).is_ok();
+    if loads(&request.settings) || !loads(&now.settings) {
+        return Err(problem);
+    }
+    Err(Problem::new(format!("run {id} no longer fits the Datafile: {}", problem.message()))
+        .advise(format!("`datamake runs {id}` shows what it built; start a new build or backfill")))
 }

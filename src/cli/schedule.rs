@@ -22,6 +22,7 @@ use crate::survey::request::Request;
 use crate::text::date;
 use crate::text::mask::{Mask, printable};
 use crate::text::problem::{Context, Problem, Result};
+use crate::text::words::count;
 
 /// How many session times `list NAME` shows.
 const LISTED: usize = 50;
@@ -173,7 +174,7 @@ impl Builds {
             }
             Result::Ok(())
         });
-        let worst = series.finish();
+        let worst = series.finish(0);
         ticked?;
         if apart.is_empty() {
             return Ok(worst);
@@ -195,13 +196,18 @@ impl Builds {
         let request = self.request(force)?;
         let agenda = Agenda::named(&request, name)?;
         let mut series = Series::new(&self.options, &request);
-        agenda.backfill(
+        let unreached = agenda.backfill(
             &request,
             (first, last),
             self.clock.now(&agenda)?,
             &mut |request, title| series.build(request, title),
         )?;
-        Ok(series.finish())
+        let exit = series.finish(unreached.len());
+        if let Some(next) = unreached.first() {
+            let all = count(unreached.len(), "session time");
+            output::say(&format!("Not reached: {all}. Backfill {next}..{last} for them."));
+        }
+        Ok(exit)
     }
 }
 

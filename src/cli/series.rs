@@ -51,9 +51,9 @@ impl<'a> Series<'a> {
     }
 
     /// Sums up, since a failure among many builds has scrolled away by now.
-    pub fn finish(self) -> Exit {
+    pub fn finish(self, unreached: usize) -> Exit {
         self.reports.save();
-        let all = self.succeeded + self.unsuccessful.len();
+        let all = self.succeeded + self.unsuccessful.len() + unreached;
         if all > 1 && !self.options.dry_run && !self.options.quiet {
             let (good, all) = (number(self.succeeded), count(all, "session time"));
             output::say("");

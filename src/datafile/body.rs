@@ -2,7 +2,7 @@
 
 use super::grammar::{self, Level};
 use super::recipe::{Frame, Item};
-use super::rule::{Condition, Input, Name, Output, Rule, Text, When};
+use super::rule::{Input, Name, Output, Rule, Text, When};
 use super::scope::{Scope, Usage};
 use super::syntax::{Node, Value};
 use super::top::Top;
@@ -41,6 +41,7 @@ impl<'d> Scope<'_, 'd> {
     /// A target's own line, then the nodes of `common` that apply, then the rule's own.
     fn items(&mut self, node: &'d Node) -> Vec<Item<'d>> {
         let mut own = self.unfold(node, Level::Rule, Frame::Own);
+        self.drop_undeclared(&mut own);
         // The last `help` wins, and a rule's own says more than that of a recipe.
         own.sort_by_key(|item| item.node.name != "help" || item.frame == Frame::Own);
         let replaces = |common: &Node| {
@@ -54,9 +55,14 @@ impl<'d> Scope<'_, 'd> {
             items.push(Item { node, frame: Frame::Own, conditions: Vec::new(), common: false });
         }
         for block in self.top.common.clone() {
-            let common = self.unfold(block, Level::Rule, Frame::Common);
+            let mut common = self.unfold(block, Level::Rule, Frame::Common);
+            self.drop_undeclared(&mut common);
             items.extend(common.into_iter().filter(|item| !replaces(item.node)));
         }
+        // The order of the blocks means nothing, and that of inputs and probes would.
+        items.sort_by_key(|item| {
+            matches!(&*item.node.name, "input" | "probe").then(|| &item.node.args[0].text)
+        });
         items.extend(own);
         items
     }
@@ -138,22 +144,6 @@ impl<'d> Scope<'_, 'd> {
         self.check_keys(&text)?;
         self.rule.task = Some(text);
         Ok(())
-    }
-
-    pub fn conditions(&mut self, item: &Item<'d>) -> Result<Vec<Condition>> {
-        let conditions = item.conditions.iter().map(|&(prop, frame)| {
-            let text = self.text(&prop.value, frame, Usage::Plan)?;
-            let parts = &text.template.parts;
-            let compares = |part: &Part| matches!(part, Part::Text(t) if t.contains(['=', '<', '>', '!']));
-            let constant = text.literal().is_some_and(|text| !matches!(text, "" | "true" | "false"));
-            if constant || parts.iter().any(compares) {
-                return Err(Problem::new(format!("the condition `{}` is always true", prop.value.text))
-                    .at(&prop.value.place, "here")
-                    .advise("write one placeholder, as in if=\"{name}\": only `false` and empty text are false"));
-            }
-            Ok(Condition { text, wanted: prop.name == "if" })
-        });
-        conditions.collect()
     }
 
     fn path(&mut self, value: &Value, frame: Frame, usage: Usage) -> Result<Text> {

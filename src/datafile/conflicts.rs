@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::COMMANDS;
 use super::faults::Faults;
 use super::rule::{Rule, Text};
+use super::syntax::{Node, Prop};
 use crate::text::path;
 use crate::text::problem::{Place, Problem, Result};
 use crate::text::template::Part;
@@ -41,6 +42,34 @@ pub fn check(rules: &[Rule], own_files: &[&String], faults: &mut Faults) {
         }
     }
     check_needs(rules, faults);
+}
+
+/// Refuses a setting in two `common` blocks, where only their order could say which holds.
+pub fn check_common(blocks: &[&Node], faults: &mut Faults) {
+    const ADDED: [&str; 9] =
+        ["input", "needs", "probe", "ignore", "on", "param", "wildcard", "slurm", "use"];
+    let mut earlier: HashMap<&str, &Place> = HashMap::default();
+    for block in blocks {
+        let mut here = Vec::new();
+        for node in
+            block.children().iter().filter(|node| !node.props.iter().any(Prop::is_condition))
+        {
+            match node.name.as_str() {
+                "env" => here.extend(node.settings().map(|prop| (&*prop.name, &prop.place))),
+                name if ADDED.contains(&name) => {}
+                name => here.push((name, &node.place)),
+            }
+        }
+        for (name, place) in &here {
+            if let Some(first) = earlier.get(name) {
+                let problem = Problem::new(format!("two `common` blocks set `{name}`"));
+                faults.add(
+                    problem.at(place, "again here").at(first, "first here").advise("keep one"),
+                );
+            }
+        }
+        earlier.extend(here);
+    }
 }
 
 fn twice(message: String, first: &Place, again: &Text) -> Problem {

@@ -178,7 +178,7 @@ impl Level {
     }
 
     fn check_properties(self, node: &Node, known: &[&str]) -> Result<()> {
-        let conditional = matches!(self, Self::Rule | Self::Hook) && node.name != "wildcard";
+        let conditional = matches!(self, Self::Rule | Self::Hook);
         let conditions: &[&str] = if conditional { &["if", "unless"] } else { &[] };
         let known = || known.iter().chain(conditions).copied();
         let mut seen = HashSet::default();

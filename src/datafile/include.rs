@@ -113,7 +113,12 @@ fn matches(folder: &str, pattern: &str) -> Result<Vec<String>> {
     for entry in walk.filter_entry(|entry| !is_hidden(entry.path())) {
         let entry = match entry {
             Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,
-            other => other.context(|| format!("cannot list `{folder}`"))?,
+            Err(error) => {
+                let file = error.path().unwrap_or(folder.as_ref()).display().to_string();
+                return Err(std::io::Error::from(error))
+                    .context(|| format!("cannot read `{file}`"));
+            }
+            Ok(entry) => entry,
         };
         let below = entry.path().strip_prefix(folder).unwrap_or(entry.path());
         if entry.file_type().is_file() && glob.is_match(below) {

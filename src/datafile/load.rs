@@ -172,6 +172,7 @@ fn declare<'d>(document: &'d Document, top: &mut Top<'d>) -> Result<Vec<String>>
     for node in document.named("common").flat_map(Node::children) {
         top.faults.keep(Level::Rule.check(node));
     }
+    conflicts::check_common(&top.common, &mut top.faults);
     for name in document.named("secret").flat_map(|node| &node.args) {
         top.secrets.extend(top.faults.keep(name.read(nodes::variable)));
     }

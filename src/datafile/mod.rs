@@ -9,6 +9,7 @@ pub mod sheet;
 pub mod value;
 
 mod body;
+mod conditions;
 mod conflicts;
 mod faults;
 mod grammar;

@@ -74,9 +74,22 @@ pub struct Param {
     pub help: Option<String>,
     pub origin: Origin,
     pub place: Place,
+    /// What a params file says of it, whichever value wins.
+    pub filed: Option<Filed>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Filed {
+    pub file: String,
+    /// The file's value, unless the parameter's own tells it. A script that reads the file sees it.
+    pub other: Option<String>,
 }
 
 impl Param {
+    pub fn is_in(&self, params_file: &str) -> bool {
+        self.filed.as_ref().is_some_and(|filed| filed.file == params_file)
+    }
+
     /// Its value as `--param` takes it, if it has one. It may hold a secret.
     pub fn shown(&self) -> Option<String> {
         let items = self.value.as_ref().ok()?.iter().map(|item| date::plain(item));

@@ -22,6 +22,9 @@ impl<'d> Scope<'_, 'd> {
                 self.rule.$field.push(When { conditions: conditions.clone(), node });
             }};
         }
+        if !item.common && matches!(node.name.as_str(), "input" | "needs" | "probe") {
+            push!(grounds, ());
+        }
         match node.name.as_str() {
             "input" => self.inputs(item)?,
             "output" => self.outputs(item)?,
@@ -72,6 +75,9 @@ impl<'d> Scope<'_, 'd> {
                 for param in one.map_or_else(|| params.group(&name.text), |one| vec![one]) {
                     self.top.params.used.insert(self.top.params.list[param].name.clone());
                     push!(params, param);
+                    if !item.common {
+                        push!(own_params, param);
+                    }
                 }
             }
             // A `wildcard` is read when it is used, and `common`'s `keep` passes tasks by.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::grammar;
-use super::model::{Kind, Origin, Param, Settings};
+use super::model::{Filed, Kind, Origin, Param, Settings};
 use super::params_file::Entry;
 use super::placeholder;
 use super::session::{self, Session};
@@ -84,7 +84,16 @@ impl<'d> Params<'d> {
             _ => self.top.insert(name.clone(), index),
         };
         let (kind, value, choices) = (Kind::String, Err(name.clone()), Vec::new());
-        self.list.push(Param { name, kind, value, choices, help: None, origin, place });
+        self.list.push(Param {
+            name,
+            kind,
+            value,
+            choices,
+            help: None,
+            origin,
+            place,
+            filed: None,
+        });
         index
     }
 
@@ -224,6 +233,10 @@ impl<'d> Params<'d> {
         if let Some(text) = self.given.get(name.as_str()) {
             items = Ok(read(text).map_err(|problem| problem.at(&place, "declared here"))?);
         }
+        self.list[index].filed = self.files.get(&name).map(|entry| Filed {
+            file: entry.place.file.name().to_owned(),
+            other: entry.unless_told_by(items.as_deref().ok()),
+        });
         (self.list[index].value, self.list[index].choices) = (items, declared.choices);
         Ok(())
     }

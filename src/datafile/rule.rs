@@ -64,6 +64,10 @@ pub struct Rule {
     pub keys: usize,
     /// Parameters that it depends on whether or not it mentions them.
     pub params: Nodes<usize>,
+    /// Those of them that do not come from `common`.
+    pub own_params: Nodes<usize>,
+    /// Its own `input`, `needs` and `probe` nodes. A task with none runs every time.
+    pub grounds: Nodes<()>,
     /// One for each path. The first is on the `target` line and has no condition.
     pub outputs: Nodes<Output>,
     /// One for each path.
@@ -105,6 +109,8 @@ impl Rule {
             names: Vec::new(),
             wildcards: Vec::new(),
             params: Vec::new(),
+            own_params: Vec::new(),
+            grounds: Vec::new(),
             outputs: Vec::new(),
             inputs: Vec::new(),
             needs: Vec::new(),

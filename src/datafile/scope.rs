@@ -130,7 +130,7 @@ impl<'a, 'd> Scope<'a, 'd> {
         self.declared.get(name).copied().or_else(top)
     }
 
-    fn recipe_param(&self, name: &str, frame: Frame) -> Option<(Call<'d>, &'d Node)> {
+    pub fn recipe_param(&self, name: &str, frame: Frame) -> Option<(Call<'d>, &'d Node)> {
         let Frame::Call(index) = frame else { return None };
         let call = self.calls[index];
         recipe::params(call.recipe).find(|node| node.args[0].text == name).map(|node| (call, node))

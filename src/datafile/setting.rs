@@ -47,3 +47,12 @@ pub fn keep(text: &str) -> Result<Keep> {
             .map_err(|problem| problem.advise("write a duration such as \"14d\", or \"forever\"")),
     }
 }
+
+/// A condition's value. YAML's `no` may mean false, or a country.
+pub fn truth(text: &str) -> Result<bool> {
+    if text == "no" {
+        return Err(Problem::new("this is `no`, but only `false` and empty text are false")
+            .advise("write `false`, or declare the `param` with type=bool"));
+    }
+    Ok(!text.is_empty() && !text.eq_ignore_ascii_case("false"))
+}

@@ -128,7 +128,7 @@ pub struct Clock {
 
 impl Clock {
     /// The coarsest tick in use (FAT), assumed where the clock cannot be read.
-    const COARSE: i64 = 2 * SECOND;
+    pub const COARSE: i64 = 2 * SECOND;
 
     pub fn settled(&self, status: &Status) -> bool {
         let Stamp { mtime, ctime, .. } = status.stamp;

@@ -54,7 +54,7 @@ pub const MOST_JOBS: usize = 10_000_000;
 pub const TASK: &str = "//";
 
 /// What stands in front of the names that a rule makes.
-fn prefix_of(rule: &Rule) -> &'static str {
+pub fn prefix_of(rule: &Rule) -> &'static str {
     if rule.task.is_some() { TASK } else { "" }
 }
 

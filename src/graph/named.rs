@@ -9,7 +9,7 @@ use super::Graph;
 use super::io::Io;
 use super::node::{NodeId, Origin};
 use super::rules::RuleId;
-use super::shell_glob::{patterns, read_globs};
+use super::shell_glob::patterns;
 use super::variant::Globs;
 use crate::datafile::rule::Name;
 use crate::files::listing::Kind;
@@ -76,12 +76,9 @@ impl Graph<'_> {
                 Some((self.paths.get(*file).to_owned(), self.known_origin(*file).maker()?))
             }));
         }
-        let matched = || variant.fixed_words.matched.iter().chain(&open.matched);
-        let mut globs = read_globs([&variant.fixed_words, &open]);
-        globs.retain(|glob| matched().any(|matched| matched == glob));
-        for glob in globs {
+        for glob in variant.fixed_words.matched.iter().chain(&open.matched) {
             let list = self.clearing_for(scope.id, glob, &ignored, &mut gates);
-            named.extend(list.map(|list| (glob.to_owned(), list)));
+            named.extend(list.map(|list| (glob.clone(), list)));
         }
         let counts = |word: &String| {
             !(ignored.matches(word)

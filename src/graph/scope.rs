@@ -9,6 +9,7 @@ use super::rules::{RuleId, Rules};
 use super::too_many;
 use crate::datafile::model::Origin;
 use crate::datafile::rule::{Condition, Name, Nodes, Rule, Text};
+use crate::datafile::setting;
 use crate::text::problem::{Problem, Result};
 use crate::text::template::{Form, Hole, Part, Template};
 use crate::text::{date, path, units};
@@ -150,18 +151,17 @@ impl<'a> Scope<'a> {
         Ok(true)
     }
 
-    /// A sheet's `No` or `0` may mean false, or a country or a count, and so may YAML's `no`.
+    /// A sheet's `No` or `0` may mean false, or a country or a count.
     fn truth(&self, item: &str, condition: &Text) -> Result<bool> {
-        if item.is_empty() || item.eq_ignore_ascii_case("false") {
-            return Ok(false);
-        }
         let name = condition.template.lone_hole().map(|hole| &self.rule.names[hole.slot]);
-        let advice = match name {
-            Some(Name::Cell { .. }) if units::boolean(item) == Some(false) => {
-                "in the sheet, write FALSE or leave the cell empty"
+        let is_cell = matches!(name, Some(Name::Cell { .. }));
+        let advice = match setting::truth(item) {
+            Ok(false) => return Ok(false),
+            _ if is_cell && units::boolean(item) == Some(false) => {
+                "in the sheet, write FALSE or leave the cell empty".to_owned()
             }
-            _ if item == "no" => "write `false`, or declare the `param` with type=bool",
-            _ => return Ok(true),
+            Ok(true) => return Ok(true),
+            Err(problem) => problem.advice().unwrap_or_default().to_owned(),
         };
         let name = &condition.template.source;
         Err(Problem::new(format!("{name} is `{item}`, but only `false` and empty text are false"))

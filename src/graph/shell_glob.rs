@@ -45,21 +45,21 @@ impl Scope<'_> {
                 input == word || path::is_below(word, &input)
             })
         };
-        read_globs(words).into_iter().filter(|word| !is_declared(word)).collect()
+        read_globs(words).filter(|word| !is_declared(word)).collect()
     }
 }
 
-/// The globs among these words over files that the recipe does not write itself.
-pub fn read_globs(words: [&Words; 2]) -> Vec<&str> {
-    let read = || words.into_iter().flat_map(|words| &words.read);
-    let is_entered = |folder: &String| words.iter().any(|words| words.entered.contains(folder));
-    // A folder that the recipe makes or writes in holds its scratch files.
-    let is_scratch = |word: &str| {
-        let folder = word.split_once("/**").map_or(path::split(word).0, |(above, _)| above);
-        let mut written = words.iter().flat_map(|words| &words.written);
-        folder != "."
-            && (read().any(|other| other == folder && !is_entered(other))
-                || written.any(|file| path::is_below(file, folder)))
+pub fn read_globs(words: [&Words; 2]) -> impl Iterator<Item = &str> {
+    let read = words.into_iter().flat_map(|words| &words.read);
+    read.map(String::as_str).filter(|word| is_file_glob(word))
+}
+
+/// Whether the recipe makes or works in a glob's folder, which may then hold its scratch files.
+pub fn may_fill(words: [&Words; 2], glob: &str) -> bool {
+    let folder = glob.split_once("/**").map_or(path::split(glob).0, |(above, _)| above);
+    let fills = |words: &&Words| {
+        words.handed.iter().any(|handed| handed == folder)
+            || words.written.iter().any(|file| path::is_below(file, folder))
     };
-    read().filter(|word| is_file_glob(word) && !is_scratch(word)).map(String::as_str).collect()
+    folder != "." && words.iter().any(fills)
 }

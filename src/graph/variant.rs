@@ -15,7 +15,7 @@ use crate::files::digest::Digest;
 use crate::files::layout;
 use crate::files::pool::lock;
 use crate::text::path;
-use crate::text::problem::{Context, Result};
+use crate::text::problem::{Context, Problem, Result};
 use crate::text::shell::{Script, Use, Word};
 use crate::text::template::{Form, Hole, Part, Template};
 
@@ -45,8 +45,8 @@ pub struct Variant {
 pub struct Words {
     pub read: Vec<String>,
     pub written: Vec<String>,
-    /// Those of the read that only follow `cd`, and the globs that are surely matched against files.
-    pub entered: Vec<String>,
+    /// Those of the read that a command may fill, and the globs that are surely matched against files.
+    pub handed: Vec<String>,
     pub matched: Vec<String>,
 }
 
@@ -65,7 +65,7 @@ impl Words {
     fn add(&mut self, file: String, usage: Use) {
         match usage {
             Use::Written => return self.written.push(file),
-            Use::Entered => self.entered.push(file.clone()),
+            Use::Handed => self.handed.push(file.clone()),
             Use::Matched if is_file_glob(&file) => self.matched.push(file.clone()),
             Use::Matched | Use::Read => {}
         }
@@ -167,6 +167,11 @@ impl<'a> Scope<'a> {
 
     fn compile(&self) -> Result<Variant> {
         let run = self.all(&self.rule.run)?;
+        if run.is_empty() && self.rule.task.is_none() {
+            return Err(Problem::new(format!("the target `{}` has no `run` left", self.rule.name))
+                .at(&self.rule.place, "its conditions drop every one")
+                .advise("add one for the other case, with `unless=`"));
+        }
         let parts: Vec<&Template> = run.iter().map(|text| &text.template).collect();
         let script = (!parts.is_empty()).then(|| Script::compile(&parts)).transpose();
         let script =
@@ -218,7 +223,7 @@ impl<'a> Scope<'a> {
             // Such a value may be a command, and one in `wrap` is often for a shell.
             let is_phrase = text.template.source.contains(' ');
             if let Some(Ok(inner)) = is_phrase.then(|| Script::compile(&[&text.template])) {
-                let read = inner.words().iter().filter(|word| word.usage == Use::Read);
+                let read = inner.words().iter().filter(|word| word.usage <= Use::Handed);
                 words.extend(read.cloned());
                 variant.variables.extend(inner.variables().iter().filter(|_| at >= set).cloned());
             }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::logs;
+use crate::datafile::model::Settings;
 use crate::state::history::{Attempt, Run};
 use crate::state::live::Build;
 use crate::state::outcome::Outcome;
@@ -268,15 +269,39 @@ pub fn retry(state: &State, id: i64, params: &[(String, String)]) -> Result<Requ
         return Err(Problem::new(format!("run {id} is still running"))
             .advise(format!("wait for it, or stop it with `datamake cancel {id}`")));
     }
-    let mut request: Request = serde_json::from_str(&run.request)
-        .context(|| format!("cannot read what run {id} built"))?;
+    let mut request = request_of(id, &run.request)?;
     let own = &mut request.settings.params;
     own.retain(|(name, _)| !params.iter().any(|(set, _)| set == name));
-    if let Some((name, _)) = own.iter().find(|(_, value)| value.contains("***")) {
+    if let Some((name, _)) = own.iter().find(|(_, value)| is_hidden(value)) {
         return Err(Problem::new(format!("run {id} stored `{name}` with a secret hidden"))
             .advise(format!("give it again with `--param {name}=VALUE`")));
     }
     own.extend_from_slice(params);
     request.resumes.get_or_insert((id, run.started));
     Ok(request)
+}
+
+/// What a run has stored of its request. A day stays the same day if the time zone has changed since.
+pub fn request_of(id: i64, stored: &str) -> Result<Request> {
+    let mut request: Request =
+        serde_json::from_str(stored).context(|| format!("cannot read what run {id} built"))?;
+    let Settings { session, neighbours, .. } = &mut request.settings;
+    let neighbours = neighbours.iter_mut().flat_map(|(last, next)| [last, next]);
+    let times: Vec<_> = session.iter_mut().chain(neighbours).collect();
+    let days: Option<Vec<_>> = times.iter().map(|time| time.find("T00:00:00")).collect();
+    for (time, end) in times.into_iter().zip(days.into_iter().flatten()) {
+        time.truncate(end);
+    }
+    Ok(request)
+}
+
+/// Whether a stored parameter held a secret, so that its value has to be given again.
+pub fn is_hidden(value: &str) -> bool {
+    value.contains("***")
+}
+
+/// Those of the given parameters that a stored request hides.
+pub fn unhide(stored: &Request, given: &[(String, String)]) -> Vec<(String, String)> {
+    let hidden = || stored.settings.params.iter().filter(|(_, value)| is_hidden(value));
+    given.iter().filter(|(name, _)| hidden().any(|(other, _)| other == name)).cloned().collect()
 }

@@ -92,7 +92,7 @@ pub fn info(project: &Project) -> Result<Info> {
 /// Trims to `keep`, and removes what the index does not know.
 pub fn collect(project: &Project, _alone: &Gate) -> Result<Trimmed> {
     let (state, file) = (&project.state, &project.rules.file);
-    let trimmed = state.trim(file.keep, file.keep_max, true)?;
+    let trimmed = state.trim(file, true)?;
     state.sweep().map(|()| trimmed)
 }
 

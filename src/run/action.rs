@@ -93,6 +93,8 @@ pub struct Work {
     /// Implied inputs that changed, and named paths that appeared, while the recipe ran.
     pub changed: Vec<String>,
     pub created: Vec<String>,
+    /// Those that did so while a cluster job was queued, or after it had ended.
+    pub changed_outside: Vec<String>,
     /// Implied inputs that were written meanwhile, and have their old content.
     pub rewritten: Vec<String>,
     /// A declared input that was written while the recipe ran, and has its old content.

@@ -72,13 +72,14 @@ impl Agenda {
     }
 
     /// Builds every session time of these days that has begun, whether or not it has run before.
+    /// If it is stopped, it gives the day of each that it has not reached.
     pub fn backfill(
         &self,
         request: &Request,
         (first, last): (Date, Date),
         now: Timestamp,
         builder: Builder,
-    ) -> Result<()> {
+    ) -> Result<Vec<Date>> {
         let (calendar, name) = (&self.calendar, self.name());
         let today = calendar.date(now);
         if last > today {
@@ -102,7 +103,8 @@ impl Agenda {
         }
         // SQLite syncs its log when the last connection closes, which would be after every build.
         let _open = State::open(Access::Read)?;
-        let _ = slots.into_iter().try_for_each(|slot| self.build(slot, request.clone(), builder));
-        Ok(())
+        let mut slots = slots.into_iter();
+        let _ = slots.try_for_each(|slot| self.build(slot, request.clone(), builder));
+        Ok(slots.map(|slot| calendar.date(slot.session)).collect())
     }
 }

@@ -46,7 +46,6 @@ impl State {
             return self.commit();
         }
         self.prepare_to_write()?;
-        self.files.outdate();
         self.note_written()?;
         self.write(|db| {
             // Many rows a statement cost half as much as one.
@@ -62,13 +61,15 @@ impl State {
             }
             Ok(())
         })?;
-        self.commit()
+        self.commit().map(|()| self.files.outdate())
     }
 
     /// Drops the digests that a power cut may have made wrong.
     pub(super) fn forget_doubtful(&self) -> Result<()> {
         let is_doubtful = |known: &[u8]| Stamp::ctime_in(known) > self.doubtful_after.load(Relaxed);
         self.forget_files(|_, known| is_doubtful(known))?;
+        self.commit()?;
+        self.files.outdate();
         self.doubtful_after.store(i64::MAX, Relaxed);
         Ok(())
     }
@@ -197,5 +198,9 @@ impl State {
 
     pub fn add_own(&self, rule: &str, path: &str) -> Result<()> {
         self.execute("INSERT OR IGNORE INTO own VALUES (?, ?)", (rule, path))
+    }
+
+    pub fn drop_own(&self, rule: &str, path: &str) -> Result<()> {
+        self.execute("DELETE FROM own WHERE rule = ? AND path = ?", (rule, path))
     }
 }

@@ -94,6 +94,15 @@ impl State {
         Ok(())
     }
 
+    /// Notes that what a killed run had left going has been cancelled, so that no tick resumes it.
+    pub fn cancel_session_of(&self, run: i64) -> Result<()> {
+        let sql =
+            "UPDATE sessions SET result = 'cancelled' WHERE instr(runs || ' ', ' ' || ? || ' ')
+                   AND coalesce(result, 'killed') IN ('killed', 'interrupted')";
+        self.execute(sql, [run])?;
+        self.commit()
+    }
+
     /// The attempts of one session time, oldest first.
     pub fn session_attempts(&self, schedule: &str, time: Timestamp) -> Result<Vec<SessionAttempt>> {
         let sql =

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Fact, Made, decode};
 use super::{State, now};
+use crate::datafile::model::Datafile;
 use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
 use crate::files::{layout, moves};
@@ -40,10 +41,6 @@ const UNMEASURED: &str = "unmeasured run";
 const COLUMNS: &str = "SELECT path, digest, job, location, size, replaced, keep FROM versions";
 
 fn version(row: &Row) -> rusqlite::Result<Version> {
-    let keep = |millis: i64| {
-        u64::try_from(millis)
-            .map_or(Keep::Forever, |millis| Keep::For(Duration::from_millis(millis)))
-    };
     Ok(Version {
         path: row.get(0)?,
         digest: row.get(1)?,
@@ -53,6 +50,10 @@ fn version(row: &Row) -> rusqlite::Result<Version> {
         replaced: row.get(5)?,
         keep: row.get::<_, Option<i64>>(6)?.map(keep),
     })
+}
+
+fn keep(millis: i64) -> Keep {
+    u64::try_from(millis).map_or(Keep::Forever, |millis| Keep::For(Duration::from_millis(millis)))
 }
 
 fn millis(keep: Keep) -> i64 {
@@ -92,10 +93,38 @@ impl State {
         )
     }
 
-    /// Removes what is too old, then the oldest until the rest fits. Runs and results cost more
-    /// to go through, so unless `thorough` that is done only now and then.
-    pub fn trim(&self, keep: Keep, max: u64, thorough: bool) -> Result<Trimmed> {
-        let (mut trimmed, keep) = (Trimmed::default(), millis(keep));
+    /// Notes a rule's retention, for the leftovers that outlive the rule.
+    pub fn note_keep(&self, rule: &str, keep: Keep) -> Result<()> {
+        self.set(&format!("keep of {rule}"), &millis(keep).to_string())
+    }
+
+    pub fn noted_keep(&self, rule: &str) -> Result<Option<Keep>> {
+        let noted = self.setting(&format!("keep of {rule}"))?;
+        Ok(noted.and_then(|millis| millis.parse().ok()).map(keep))
+    }
+
+    /// The longest time and the most room that any Datafile of the project asks for, since they
+    /// share the store.
+    fn limits(&self, file: &Datafile) -> Result<(i64, u64)> {
+        let (mut keep, mut max) = (millis(file.keep), file.keep_max);
+        self.set(&format!("limits of {}", file.files[0]), &format!("{keep} {max}"))?;
+        let sql = "SELECT substr(key, 11), value FROM meta WHERE key GLOB 'limits of *'";
+        let all: Vec<(String, String)> = self.rows(sql, [], |row| row.try_into())?;
+        for (_, limits) in all.iter().filter(|(file, _)| moves::exists(file)) {
+            if let Some((Ok(time), Ok(room))) =
+                limits.split_once(' ').map(|(time, room)| (time.parse::<i64>(), room.parse()))
+            {
+                keep = if keep.min(time) < 0 { millis(Keep::Forever) } else { keep.max(time) };
+                max = max.max(room);
+            }
+        }
+        Ok((keep, max))
+    }
+
+    /// Removes what is too old or could never fit, then the oldest until the rest fits. Runs and
+    /// results cost more to go through, so unless `thorough` that is done only now and then.
+    pub fn trim(&self, file: &Datafile, thorough: bool) -> Result<Trimmed> {
+        let (mut trimmed, (keep, max)) = (Trimmed::default(), self.limits(file)?);
         let mortal = "WHERE coalesce(keep, ?1) >= 0";
         let totals = format!(
             "SELECT total(size), min(replaced + coalesce(keep, ?1)) FROM versions {mortal}"
@@ -109,10 +138,12 @@ impl State {
         let logs = self.trim_logs(room, &mut trimmed)?;
         let max = if keep >= 0 { max.saturating_sub(logs) } else { max };
         if size > max || first_expiry.is_some_and(|expiry| expiry <= now()) {
-            let order = "ORDER BY replaced + coalesce(keep, ?1) > ?2, replaced";
-            for version in
-                self.rows(&format!("{COLUMNS} {mortal} {order}"), (keep, now()), version)?
-            {
+            let order = "ORDER BY replaced + coalesce(keep, ?1) > ?2, size <= ?3, replaced";
+            for version in self.rows(
+                &format!("{COLUMNS} {mortal} {order}"),
+                (keep, now(), max.min(i64::MAX as u64) as i64),
+                version,
+            )? {
                 if size <= max && version.replaced + version.keep.map_or(keep, millis) > now() {
                     break;
                 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::planner::{Planner, Sight};
+use crate::datafile::model::Filed;
 use crate::files::digest::Digest;
 use crate::files::paths::FileId;
 use crate::files::pool;
@@ -91,6 +92,9 @@ impl Planner<'_> {
         listed.sort_by_key(|param| &params[**param].name);
         for param in listed {
             facts.add(Fact::Value(&params[*param].name, &as_value(scope.param(*param)?)));
+            if let Some(Filed { file, other: Some(value) }) = &params[*param].filed {
+                facts.add(Fact::Value(&format!("{} in {file}", params[*param].name), value));
+            }
         }
         let mut env = scope.all(&rule.env)?;
         env.sort_by_key(|(name, _)| name);

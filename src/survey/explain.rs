@@ -9,7 +9,7 @@ use crate::files::moves;
 use crate::graph::node::{Link, NodeId};
 use crate::plan::difference;
 use crate::plan::reason::Reason;
-use crate::run::action::Shelved;
+use crate::run::action::{Destination, Shelved};
 use crate::state::record::{Digests, Fact, Made, Produced};
 use crate::text::path;
 use crate::text::problem::Result;
@@ -60,9 +60,9 @@ impl Planner<'_> {
         self.hide_secrets(&mut new);
         self.spell_out(job, &mut old, &mut new)?;
         let mut reasons = difference::of_facts(&old, &new);
-        let rule = &self.graph.scope(job).rule.name;
+        let rule = self.graph.scope(job).rule;
         let mut then = last.implied;
-        then.retain(|(file, _)| !self.implications.is_own(rule, file));
+        then.retain(|(file, _)| !self.is_own(rule, file));
         let edited = reasons.contains(&Reason::RecipeChanged);
         for reason in difference::of_files(&borrowed(&then), &borrowed(&stale.implied.digests)) {
             let follows =
@@ -136,7 +136,9 @@ impl Planner<'_> {
 
     /// The newest matching result, if all its files are at hand.
     pub(crate) fn restorable(&self, job: NodeId, stale: &Stale) -> Result<Option<Restorable>> {
-        let (Cause::Differs, Some(_)) = (&stale.cause, &stale.head.good) else { return Ok(None) };
+        let (Cause::Differs, Some(good)) = (&stale.cause, &stale.head.good) else {
+            return Ok(None);
+        };
         let Some(refresh) = self.may_restore(job)? else { return Ok(None) };
         let (graph, state, scope) = (&self.graph, &self.project.state, self.graph.scope(job));
         let mut results = state
@@ -148,6 +150,13 @@ impl Planner<'_> {
         else {
             return Ok(None);
         };
+        // A recipe that writes in place may write what is a side file now, which a restore takes away.
+        let is_lost = |(side, _): &(String, _)| made.outputs.iter().all(|kept| kept.path != *side);
+        if good.sides.iter().any(is_lost)
+            && !self.destinations(job, None)?.iter().any(Destination::is_staged)
+        {
+            return Ok(None);
+        }
         let mut files = Vec::new();
         for output in &made.outputs {
             let declared = graph

@@ -46,16 +46,20 @@ pub(crate) struct Implied {
     pub params_files: Vec<String>,
 }
 
+impl Implied {
+    /// Whether a file was there when the job was judged.
+    pub fn has_seen(&self, file: &str) -> bool {
+        self.digests.binary_search_by(|(known, _)| known.as_str().cmp(file)).is_ok()
+            || self.params_files.iter().any(|known| known == file)
+    }
+}
+
 type Scripts = SmallVec<[FileId; 2]>;
 
 /// A variant's address, and the scripts that a job declares.
 type Question = (usize, Scripts);
 
 pub(crate) struct Implications {
-    /// Each rule's own logs, scratch files and databases.
-    pub own: HashMap<String, HashSet<String>>,
-    /// Those of any target's recipe, past ones too. A task takes a file for its own too readily.
-    pub anyones: HashSet<String>,
     /// The side files that count as present although they went with their `temp` outputs.
     pub deleted_sides: HashMap<String, Digest>,
     /// What jobs with the same variant and the same declared scripts have in common.
@@ -67,28 +71,9 @@ pub(crate) struct Implications {
     pub(super) listings: Mutex<HashMap<String, Arc<Listing>>>,
 }
 
-/// The name under which a rule's own files are stored. Another recipe may only read them, so it
-/// has to show again which are its own.
-pub(crate) fn owner(rule: &Rule) -> String {
-    let parts: Vec<_> = rule.run.iter().map(|part| part.node.template.source.as_str()).collect();
-    format!("{} {}", rule.name, &Digest::of(parts.join("\0").as_bytes()).hex()[..16])
-}
-
 impl Implications {
-    /// `stored` has the own files by [`owner`].
-    pub fn new(mut stored: HashMap<String, HashSet<String>>, rules: &[Rule]) -> Self {
-        let is_target = |owner: &str| {
-            let name = owner.rsplit_once(' ').map_or(owner, |(name, _)| name);
-            rules.iter().any(|rule| rule.task.is_none() && rule.name == name)
-        };
-        let targets = stored.iter().filter(|(owner, _)| is_target(owner));
-        let anyones = targets.flat_map(|(_, files)| files).cloned().collect();
-        let owners = if stored.is_empty() { &[] } else { rules }.iter();
+    pub fn new(rules: &[Rule]) -> Self {
         Self {
-            own: owners
-                .filter_map(|rule| Some((rule.name.clone(), stored.remove(&owner(rule))?)))
-                .collect(),
-            anyones,
             deleted_sides: HashMap::default(),
             first: rules.iter().map(|_| OnceLock::new()).collect(),
             shared: RwLock::default(),
@@ -104,10 +89,6 @@ impl Implications {
         for first in &mut self.first {
             first.take();
         }
-    }
-
-    pub fn is_own(&self, rule: &str, file: &str) -> bool {
-        self.own.get(rule).is_some_and(|own| own.contains(file))
     }
 }
 
@@ -237,7 +218,7 @@ impl Planner<'_> {
         let (rule, ignored) = (scope.rule, scope.ignored(variant)?);
         let mut written: HashSet<String> =
             variant.fixed_words.written.iter().chain(&open.written).cloned().collect();
-        let mut variables = variant.variables.clone();
+        let (mut variables, listed) = (variant.variables.clone(), scope.all(&rule.own_params)?);
         let (mut found, mut implied) = (BTreeMap::new(), Implied::default());
         // Each word, and whether it counts only if it is a source, as in a script or by a glob.
         let mut words: Vec<(String, bool)> = variant
@@ -252,7 +233,7 @@ impl Planner<'_> {
         let (globbed, outputs) = self.globbed(job, [&variant.fixed_words, open], personal);
         for output in outputs {
             let name = self.graph.paths.get(output);
-            if !is_excluded(name) && !self.implications.is_own(&rule.name, name) {
+            if !is_excluded(name) && !self.is_own(rule, name) {
                 found.extend(self.sight(output).map(|sight| (name.to_owned(), sight.digest)));
             }
         }
@@ -278,11 +259,11 @@ impl Planner<'_> {
             {
                 continue;
             }
-            if !rule.params.is_empty() && file.params_files.contains(&word) {
+            if listed.iter().any(|param| file.params[**param].is_in(&word)) {
                 implied.params_files.push(word);
                 continue;
             }
-            if self.implications.is_own(&rule.name, &word) {
+            if self.is_own(rule, &word) {
                 implied.own.push(word);
                 continue;
             }
@@ -303,9 +284,11 @@ impl Planner<'_> {
         }
         found.retain(|word, _| !written.contains(word));
         let set_here = scope.all(&rule.env)?;
-        for name in variables.iter().filter(|name| {
-            !set_here.iter().any(|(set, _)| set == *name) && !self.project.is_secret(name)
-        }) {
+        let is_set = |name: &str| {
+            set_here.iter().any(|(set, _)| set == name)
+                || name == "TZ" && file.declared_zone.is_some()
+        };
+        for name in variables.iter().filter(|name| !is_set(name) && !self.project.is_secret(name)) {
             found.extend(self.variable(name).map(|digest| (format!("${name}"), digest)));
         }
         implied.digests = found.into_iter().collect();

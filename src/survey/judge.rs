@@ -181,7 +181,7 @@ impl Planner<'_> {
 
     /// Implied inputs may differ in files that have since turned out to be the rule's own.
     fn implied_agree(&self, scope: Scope, result: i64, now: &Implied) -> Result<bool> {
-        if !self.implications.own.contains_key(&scope.rule.name) {
+        if !self.own.any_of(scope.rule) {
             return Ok(false);
         }
         Ok(self
@@ -192,9 +192,7 @@ impl Planner<'_> {
     }
 
     pub(crate) fn same_implied(&self, scope: Scope, then: &Digests, now: &Implied) -> bool {
-        then.iter()
-            .filter(|(file, _)| !self.implications.is_own(&scope.rule.name, file))
-            .eq(&now.digests)
+        then.iter().filter(|(file, _)| !self.is_own(scope.rule, file)).eq(&now.digests)
     }
 
     /// With `lenient`, outputs need only be there.
@@ -281,13 +279,7 @@ impl Planner<'_> {
     pub(crate) fn refresh(&self, scope: Scope) -> Result<Refresh> {
         let rule = scope.rule;
         let Some(refresh) = scope.last(&rule.refresh)? else {
-            let declares = |scope: Scope| -> Result<bool> {
-                let own_input = scope.all(&rule.inputs)?.iter().any(|input| !input.common);
-                Ok(own_input
-                    || !scope.all(&rule.needs)?.is_empty()
-                    || !scope.all(&rule.probes)?.is_empty())
-            };
-            return Ok(if rule.task.is_some() && !declares(scope)? {
+            return Ok(if rule.task.is_some() && scope.all(&rule.grounds)?.is_empty() {
                 Refresh::Always
             } else {
                 Refresh::WhenStale

@@ -201,7 +201,11 @@ impl Planner<'_> {
     }
 
     /// An output is staged if the recipe gets its path from a placeholder and does not spell it out.
-    fn destinations(&self, job: NodeId, ticket: Option<&TicketId>) -> Result<Vec<Destination>> {
+    pub(super) fn destinations(
+        &self,
+        job: NodeId,
+        ticket: Option<&TicketId>,
+    ) -> Result<Vec<Destination>> {
         let (graph, scope) = (&self.graph, self.graph.scope(job));
         let variant = scope.variant()?;
         let open = scope.with(&Io::new(graph, job)).open_words(&variant)?;

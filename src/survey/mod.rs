@@ -20,6 +20,7 @@ pub(crate) mod launch;
 pub mod lock;
 pub mod meter;
 pub(crate) mod needs;
+pub(crate) mod own;
 pub mod planner;
 pub(crate) mod probe;
 pub mod project;

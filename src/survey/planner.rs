@@ -11,6 +11,7 @@ use super::describe::ListFacts;
 use super::implied::Implications;
 use super::inputs::RecentLists;
 use super::lock::vouch::Vouching;
+use super::own::OwnFiles;
 use super::probe::Probes;
 use super::project::Project;
 use super::request::Request;
@@ -66,6 +67,7 @@ pub struct Planner<'a> {
     pub(super) recent_lists: RecentLists,
     pub(super) searches: Searches,
     pub(crate) implications: Implications,
+    pub(crate) own: OwnFiles,
     pub(crate) probes: Probes,
     /// Names the files of probes.
     pub(super) scratch: Namer,
@@ -122,7 +124,8 @@ impl<'a> Planner<'a> {
             lists: HashMap::default(),
             recent_lists: RecentLists::default(),
             searches: Searches::default(),
-            implications: Implications::new(project.state.own_files()?, &project.rules.file.rules),
+            implications: Implications::new(&project.rules.file.rules),
+            own: OwnFiles::new(project.state.own_files()?, &project.rules.file.rules),
             probes: Probes::default(),
             scratch: Namer::default(),
             sharing: Sharing { cache: project.cache(request)?, ..Sharing::default() },

@@ -55,7 +55,8 @@ impl Planner<'_> {
             let sides = sides.filter_map(|side| graph.paths.find(&side.path));
             lock(&self.mistaken).extend(sides.filter(|side| self.is_read_source(*side)));
         }
-        for side in sides_before() {
+        // One that another job makes now stays known as datamake's, until that job replaces it.
+        for side in sides_before().filter(|side| graph.known_maker(side).is_none()) {
             if state.placed_at(side)?.is_some_and(|placed| placed.job == key) {
                 state.unplace(side)?;
             }

@@ -1,7 +1,7 @@
 //! Finds what a recipe may have read although its job was not judged by it: a file that has joined
 //! one of its globs since the plan was made, or a params file that has been edited since.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use crate::files::stamp::{Stamp, Status};
 use crate::graph::io::Io;
 use crate::graph::leftover::History;
 use crate::graph::node::NodeId;
-use crate::graph::shell_glob::{patterns, read_globs};
+use crate::graph::shell_glob::{may_fill, patterns, read_globs};
 use crate::graph::variant::Globs;
 use crate::text::path;
 use crate::text::pattern::Pattern;
@@ -29,13 +29,18 @@ const QUICK_SEARCH: Duration = Duration::from_micros(500);
 const REST: u32 = 20;
 
 impl Planner<'_> {
-    /// For a job whose recipe has just ended.
-    pub(crate) fn unforeseen(&self, job: NodeId, implied: &Implied) -> Result<BTreeSet<String>> {
-        let (project, scope, mut found) = (self.project, self.graph.scope(job), BTreeSet::new());
+    /// For a job whose recipe has just ended. With each file, whether the recipe may have made it.
+    pub(crate) fn unforeseen(
+        &self,
+        job: NodeId,
+        implied: &Implied,
+    ) -> Result<BTreeMap<String, bool>> {
+        let (project, scope, mut found) = (self.project, self.graph.scope(job), BTreeMap::new());
         for (file, loaded) in &project.params_files {
             let now = || Some(project.rules.disk.look(file, Role::Input).ok()??.digest);
             found.extend(
-                (implied.params_files.contains(file) && now() != *loaded).then(|| file.clone()),
+                (implied.params_files.contains(file) && now() != *loaded)
+                    .then(|| (file.clone(), false)),
             );
         }
         let (variant, mut globs) = (scope.variant()?, Vec::new());
@@ -43,26 +48,30 @@ impl Planner<'_> {
         for input in scope.all(&scope.rule.inputs)? {
             let is_it = |name: &Name| matches!(name, Name::Input(label) if *label == input.name);
             if !input.common && !scope.rule.names.iter().any(is_it) {
-                globs.push(scope.open_input(input));
+                let (patterns, excluded) = scope.open_input(input);
+                globs.push((patterns, excluded, false));
             }
         }
         if globs.is_empty() && !variant.has_glob && variant.is_uniform() {
             return Ok(found);
         }
         let open = scope.with(&Io::new(&self.graph, job)).open_words(&variant)?;
-        let spelled = read_globs([&variant.fixed_words, &open]).into_iter().flat_map(patterns);
-        globs.push((spelled.collect(), Globs::default()));
+        let words = [&variant.fixed_words, &open];
+        let spelled = |glob| (patterns(glob), Globs::default(), may_fill(words, glob));
+        globs.extend(read_globs(words).map(spelled));
         let ignored = scope.ignored(&variant)?;
-        for (patterns, excluded) in &globs {
+        for (patterns, excluded, may_fill) in &globs {
             for file in patterns.iter().flat_map(|pattern| self.new_matches(pattern)) {
                 let is_known = excluded.matches(&file)
                     || ignored.matches(&file)
-                    || self.implications.is_own(&scope.rule.name, &file)
+                    || self.is_own(scope.rule, &file)
                     || variant.fixed_words.written.contains(&file)
                     || open.written.contains(&file)
-                    || implied.digests.iter().any(|(known, _)| *known == file)
+                    || implied.has_seen(&file)
                     || project.state.placed(&file)?.is_some();
-                found.extend((!is_known).then_some(file));
+                if !is_known {
+                    *found.entry(file).or_insert(true) &= may_fill;
+                }
             }
         }
         Ok(found)

@@ -11,6 +11,7 @@ use super::reply::Refusal;
 use crate::build::beacon;
 use crate::files::pool::lock;
 use crate::graph::node::{NodeId, Origin};
+use crate::history::runs;
 use crate::inspect::status::Detail;
 use crate::inspect::view::{JobView, Status};
 use crate::report::html::parts;
@@ -175,8 +176,15 @@ impl Surveyor {
     fn survey(&self, snapshot: &mut Snapshot) -> Result<()> {
         let newest = State::open(Access::Read)?.runs(i64::MAX, 20)?;
         let last = newest.into_iter().find(|run| !run.never_began()).and_then(|run| {
-            let asked: Request = serde_json::from_str(&run.request).ok()?;
-            let mut settings = asked.settings;
+            let asked = runs::request_of(run.id, &run.request).ok()?;
+            let (given, mut settings) =
+                (runs::unhide(&asked, &self.request.settings.params), asked.settings);
+            let shown = settings.params.clone();
+            settings.params.retain(|(name, _)| given.iter().all(|(other, _)| other != name));
+            if settings.params.iter().any(|(_, value)| runs::is_hidden(value)) {
+                return None;
+            }
+            settings.params.extend(given);
             // Unless a schedule moves it on, a run's session time would stay the page's for ever.
             if settings.schedule.is_none() && run.ending.as_deref() == Some("succeeded") {
                 (settings.session, settings.neighbours) = (None, None);
@@ -192,13 +200,13 @@ impl Surveyor {
                 ..self.request.clone()
             };
             let project = Project::open(&request, Access::Read, &self.edges).ok()?;
-            (asked.file == request.file).then_some((project, request))
+            (asked.file == request.file).then_some((project, request, shown))
         });
-        let Some((project, request)) = last else {
+        let Some((project, request, shown)) = last else {
             let project = Project::open(&self.request, Access::Read, &self.edges)?;
             return snapshot.fill(&project, &self.request, false);
         };
-        snapshot.params.clone_from(&request.settings.params);
+        snapshot.params = shown;
         snapshot.fill(&project, &request, true).or_else(|problem| {
             if request.goals.is_empty() {
                 return Err(problem);

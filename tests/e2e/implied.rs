@@ -183,3 +183,10 @@ fn the_sources_behind_a_shell_glob_are_inputs() {
     p.file("all.txt").is("3\n4\n");
     p.write("deep/y/2.csv", "2\n").build().ran(["by/y.txt"]);
 }
+
+#[test]
+fn a_declared_time_zone_hides_the_inherited_one() {
+    let p = recipe("echo $TZ > {output}");
+    p.add(r#"timezone "Asia/Tokyo""#).env("TZ", "UTC").makes("Asia/Tokyo\n");
+    p.env("TZ", "Europe/Paris").build().did_nothing();
+}

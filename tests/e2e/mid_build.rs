@@ -35,7 +35,7 @@ fn a_file_that_joins_a_glob_gives_no_result_for_the_old_list() {
         r#"input "raw/b.csv" optional=#true; run "hold g; sh all.sh > {output}""#,
     ] {
         let p = rule(nodes).with("raw/a.csv", "a\n").with("all.sh", "cat $(echo raw)/*");
-        disturb(&p, "", "echo b > raw/b.csv").ok().says(["raw/b.csv changed while"]);
+        disturb(&p, "", "echo b > raw/b.csv").ok().says(["raw/b.csv appeared while"]);
         p.remove("raw/b.csv").makes("a\n").build().did_nothing();
     }
 }
@@ -74,7 +74,7 @@ fn what_a_recipe_leaves_behind_its_own_glob_costs_no_second_run() {
 fn a_link_or_folder_that_joins_a_glob_is_noticed_too() {
     for script in ["mv spare in/b", "mkdir in/b; ln -s ../../spare/x in/b/x"] {
         let p = rule(r#"run "hold g; cat in/*/x > {output}""#).with("in/a/x", "a\n");
-        disturb(p.write("spare/x", "b\n"), "", script).ok().says(["in/b/x changed while"]);
+        disturb(p.write("spare/x", "b\n"), "", script).ok().says(["in/b/x appeared while"]);
         p.remove("in/b").makes("a\n");
     }
 }

@@ -171,3 +171,26 @@ fn a_secret_that_is_split_into_items_is_not_stored() {
         p.sh("! grep -r hunter2 .datamake").file("out.txt").is("hunter2 a$b\n");
     }
 }
+
+#[test]
+fn a_script_that_reads_the_params_file_follows_what_the_file_says() {
+    let p = crate::support::rule(r#"param "t"; run "head -1 p.yaml > {output}""#);
+    p.add(r#"params "p.yaml""#).write("p.yaml", "t: 1\n").build_with("-p t=5").ok();
+    for line in ["t: 5\n", "t: '5'\n", "t: [5]\n"] {
+        p.write("p.yaml", line).makes(line);
+    }
+    p.write("p.yaml", "t: [5]\nother: 1\n").build().did_nothing();
+}
+
+#[test]
+fn a_params_file_is_an_input_unless_the_rule_itself_lists_one_of_its_keys() {
+    for (own, top) in [
+        (r#"param "seed" default=1"#, ""),
+        (r#"param "t" if="{off}""#, r#"param "off" default=#false"#),
+        ("", r#"common { param "t"; }"#),
+    ] {
+        let p = crate::support::rule(&format!("{own}\nrun \"tail -1 p.yaml > {{output}}\""));
+        p.add(top).add(r#"params "p.yaml""#).write("p.yaml", "t: 1\nu: 1").makes("u: 1");
+        p.write("p.yaml", "t: 1\nu: 2").makes("u: 2");
+    }
+}

@@ -115,3 +115,54 @@ fn clean_honours_a_keep_that_depends_on_the_job() {
     p.run("store gc").ok();
     assert!(p.keeps(".datamake/store", "dear\n"));
 }
+
+#[test]
+fn an_own_file_is_an_input_once_a_target_makes_it() {
+    let p = recipe("sh train.sh words > {output}");
+    p.write("train.sh", "test -e $1 || echo none > $1; cat $1").makes("none\n");
+    p.add(r#"target "words" { input "corpus"; run "cp {input} {output}"; }"#);
+    for text in ["one", "two"] {
+        p.write("corpus", text).build().ran(["words", "out.txt"]);
+        p.file("out.txt").is(text);
+    }
+}
+
+#[test]
+fn an_own_file_is_an_input_once_an_edited_script_only_reads_it() {
+    let p = recipe("python3 t.py > {output}");
+    let read = "open('log', 'a').write('x'); print(open('stop').read())";
+    p.write("t.py", format!("open('stop', 'w').write('the'); {read}")).makes("the\n");
+    p.sh("sleep 0.05").write("t.py", read).makes("the\n").build().did_nothing();
+    p.write("log", "").build().did_nothing();
+    p.write("stop", "edited").makes("edited\n");
+}
+
+#[test]
+fn a_renamed_target_knows_its_log_after_one_run() {
+    let p = recipe("python3 t.py > {output}").with("t.py", "open('log', 'a').write('x')").built();
+    p.edit("out.txt", "new.txt").build().ran(["new.txt"]);
+    p.build().did_nothing();
+}
+
+#[test]
+fn a_result_that_was_written_in_place_is_not_restored_without_its_index() {
+    let staged = "echo a > {output}; echo index > {output}.idx";
+    let spelled = "echo a > out.txt; echo index > out.txt.idx";
+    let p = recipe(spelled).built();
+    p.edit(spelled, staged).build().ok();
+    p.edit(staged, spelled).makes("a\n").file("out.txt.idx").is("index\n");
+}
+
+#[test]
+fn outputs_that_pass_to_another_rule_are_not_rescued() {
+    let folder = r#"target "x/" { run "echo a > {output}/a"; }"#;
+    let file = r#"target "x/a" { run "echo b > {output}"; }"#;
+    let side = r#"target "o" { run "touch {output}; echo a > {output}.idx"; }"#;
+    let apart = r#"target "o" { run "touch {output}"; }
+                   target "o.idx" { input "o"; run "echo b > {output}"; }"#;
+    for (old, new) in [(file, folder), (side, apart)] {
+        let p = Project::new(old).built();
+        p.edit(old, new).build().ok().never_says("rescued");
+        p.edit(new, old).build().ok().never_says("rescued");
+    }
+}

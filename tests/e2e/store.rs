@@ -186,3 +186,28 @@ fn state_of_a_newer_format_is_refused_untouched() {
     }
     assert!(snapshot() == before);
 }
+
+#[test]
+fn a_version_that_could_never_fit_goes_before_older_ones() {
+    let p = copy_then("");
+    p.add(r#"keep "14d" max="50K""#).makes("one\n");
+    p.write("in.txt", "x".repeat(100_000)).build().ok();
+    p.write("in.txt", "one\n").build().restored(["out.txt"]);
+    p.write("in.txt", "y".repeat(100_000)).build().ok();
+    p.write("in.txt", "three").makes("three");
+    p.write("in.txt", "one\n").build().ran([]).restored(["out.txt"]);
+}
+
+#[test]
+fn a_rules_keep_outlives_it_and_another_datafile_trims_no_sooner() {
+    let p = copy_then(r#"keep "forever""#).built();
+    p.edit("out.txt", "new.txt").add(r#"keep "1ms""#).run("clean --leftovers").ok();
+    p.sh("sleep 0.01").run("store gc").ok();
+    assert!(p.keeps(".datamake/store", "one\n"));
+
+    let p = copy_then("").built();
+    p.write("in.txt", "two").makes("two");
+    p.write("other.kdl", r#"keep "1ms"; target "b" { run "touch {output}"; }"#);
+    p.build_with("-f other.kdl").ran(["b"]);
+    assert!(p.keeps(".datamake/store", "one\n"));
+}

@@ -16,6 +16,7 @@ use super::source::{self, Limit};
 use super::value;
 use crate::text::problem::{Place, Problem, Result, line_at};
 use crate::text::template::as_name;
+use crate::text::units;
 
 const LIMIT: Limit = Limit(16 << 20, "16 MiB");
 const DEEPEST: usize = 32;
@@ -30,6 +31,21 @@ pub struct Entry {
     /// A null has none.
     pub items: Option<Vec<String>>,
     pub place: Place,
+}
+
+impl Entry {
+    /// Its value with its type, unless that is how these items read when written bare.
+    pub fn unless_told_by(&self, told: Option<&[String]>) -> Option<String> {
+        let looks_typed = |text: &str| {
+            text.parse::<f64>().is_ok() || text == "null" || units::boolean(text).is_some()
+        };
+        match (self.kind, self.items.as_deref()) {
+            (_, None) => Some("null".into()),
+            (Kind::String, Some([text])) if looks_typed(text) => Some(format!("{text:?}")),
+            (Kind::List, Some([only])) => Some(format!("[{only}]")),
+            (_, Some(items)) => (Some(items) != told).then(|| items.join(",")),
+        }
+    }
 }
 
 /// What the three formats have in common. Clones are cheap, for YAML's aliases.

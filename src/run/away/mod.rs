@@ -9,6 +9,8 @@ pub mod inputs;
 pub mod report;
 pub mod ticket;
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 use self::report::Report;
@@ -18,6 +20,7 @@ use super::action::{End, Work};
 use super::journal::Entry;
 use super::process::{self, Exit};
 use crate::files::digest::Digest;
+use crate::files::stamp::{Clock, Stamp};
 use crate::state::record::Digests;
 use crate::text::mask::SecretNames;
 use crate::text::problem::Result;
@@ -75,6 +78,23 @@ pub struct Judged {
     pub attempt: u32,
 }
 
+/// Only what the node has seen change, and what is no older than the recipe, can be the recipe's doing.
+fn sort_changes(work: &mut Work, on_node: Vec<String>) {
+    let began = work.started * 1_000_000 - Clock::COARSE;
+    let is_older = |file: &String| Stamp::of(file).is_some_and(|stamp| stamp.ctime < began);
+    let mut outside: BTreeSet<_> = std::mem::take(&mut work.changed).into_iter().collect();
+    outside.extend(work.created.extract_if(.., |file| is_older(file) && Path::new(file).is_file()));
+    for file in on_node.into_iter().collect::<BTreeSet<_>>() {
+        if is_older(&file) {
+            outside.insert(file);
+        } else {
+            outside.remove(&file);
+            work.changed.push(file);
+        }
+    }
+    work.changed_outside = outside.into_iter().collect();
+}
+
 impl Runner {
     /// Prepares an attempt and leaves it in a ticket. `secrets` names the secret variables.
     pub fn hand_over(&self, work: &mut Work, id: &TicketId, judged: Judged, secrets: &SecretNames) {
@@ -115,9 +135,7 @@ impl Runner {
         id.revoke();
         self.conclude(work);
         id.discard();
-        work.changed.extend(changed);
-        work.changed.sort_unstable();
-        work.changed.dedup();
+        sort_changes(work, changed);
     }
 
     fn reopen(&self, work: &Work) -> Result<()> {

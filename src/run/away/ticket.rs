@@ -133,10 +133,14 @@ impl TicketId {
     pub fn state(&self) -> String {
         let noted = fs::read_to_string(self.file("state")).unwrap_or_default();
         match noted.split_once(' ') {
-            Some((id, _)) if moves::exists(self.report_file()) => format!("{id} ENDED"),
+            Some((id, _)) if self.has_ended() => format!("{id} ENDED"),
             Some(_) => noted,
             None => "being submitted".into(),
         }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        moves::exists(self.report_file())
     }
 
     /// Makes it void, and leaves its scratch files.
@@ -243,10 +247,16 @@ impl Ticket {
     }
 
     /// Whether it makes what a job with this fingerprint and these implied inputs would. The
-    /// recipe may itself have created files that it names.
-    pub fn answers(&self, fingerprint: Digest, implied: &Digests) -> bool {
-        let earlier = implied.iter().filter(|(file, _)| !self.was_absent(file));
-        self.fingerprint == fingerprint && earlier.eq(&self.implied)
+    /// recipe may itself have created files that it names, and changed those that `may_differ`.
+    pub fn answers(
+        &self,
+        fingerprint: Digest,
+        implied: &Digests,
+        may_differ: impl Fn(&str) -> bool,
+    ) -> bool {
+        let counts = |(file, _): &&(String, Digest)| !self.was_absent(file) && !may_differ(file);
+        self.fingerprint == fingerprint
+            && implied.iter().filter(counts).eq(self.implied.iter().filter(counts))
     }
 
     fn was_absent(&self, file: &str) -> bool {

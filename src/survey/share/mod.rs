@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::implied;
 use super::judge::{Cause, Refresh, Stale};
 use super::planner::Planner;
 use super::project::Project;
@@ -167,32 +166,5 @@ impl Planner<'_> {
             }
             _ => Ok(None),
         }
-    }
-
-    /// The rule's own logs and scratch files that this job names.
-    pub(crate) fn own_files(&self, job: NodeId) -> Result<Vec<String>> {
-        let scope = self.graph.scope(job);
-        if !self.implications.own.contains_key(&scope.rule.name) {
-            return Ok(Vec::new());
-        }
-        let mut own = self.implied(job, scope.variant()?.as_ref())?.own.clone();
-        own.sort_unstable();
-        Ok(own)
-    }
-
-    /// Notes that these files are no inputs of a job's rule.
-    pub(crate) fn learn_own<'f>(
-        &mut self,
-        job: NodeId,
-        files: impl IntoIterator<Item = &'f String>,
-    ) -> Result<()> {
-        let rule = self.graph.scope(job).rule;
-        for file in files {
-            self.project.state.add_own(&implied::owner(rule), file)?;
-            self.implications.anyones.extend(rule.task.is_none().then(|| file.clone()));
-            self.implications.own.entry(rule.name.clone()).or_default().insert(file.clone());
-            self.implications.outdate();
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The files and environment variables that a script names.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::scanner::scan;
 use super::syntax::{Command, HOLE, Lexeme, Syntax, UNKNOWN};
@@ -8,15 +8,18 @@ use crate::text::mentions::{code, python};
 use crate::text::path;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "ksh", "zsh"];
+/// Commands that make no files. The empty one stands for assignments.
+const HARMLESS: [&str; 11] =
+    ["", "[", "cat", "cd", "du", "echo", "find", "ls", "printf", "pushd", "test"];
 /// Longer text is no file name.
 const LONGEST: usize = 1024;
 
 /// What a script does with a name. Where it does several things, the last of these counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
-    /// It follows `cd`.
-    Entered,
     Read,
+    /// A command gets it or runs in it, and may fill it if it is a folder.
+    Handed,
     /// If it is a glob, there is little doubt which files it is for.
     Matched,
     /// It is redirected to, or handed to `tee`.
@@ -31,8 +34,6 @@ pub struct Names {
     pub tails: Vec<String>,
     pub variables: Vec<String>,
     index: HashMap<String, usize>,
-    /// The folders in which a command has run that may have left scratch files.
-    worked_in: HashSet<String>,
 }
 
 /// Whether the first line of a script asks for a shell.
@@ -43,6 +44,10 @@ pub fn has_shell_shebang(text: &str) -> bool {
 
 fn is_shell(program: &str) -> bool {
     SHELLS.contains(&path::split(program).1)
+}
+
+fn is_glob(word: &Lexeme) -> bool {
+    word.text.contains(['*', '?', '[', '{'])
 }
 
 impl Names {
@@ -77,56 +82,69 @@ impl Names {
     }
 
     fn add_command(&mut self, command: &Command, python: bool) {
-        let folder = &command.folder;
-        let tee = path::split(command.name()).1 == "tee";
-        let removes = path::split(command.name()).1 == "rm";
+        let (folder, program) = (&command.folder, path::split(command.name()).1);
+        let usage = if HARMLESS.contains(&program) { Use::Read } else { Use::Handed };
+        if usage == Use::Handed && !command.words.iter().any(is_glob) {
+            self.add("", folder, usage);
+        }
         let mut in_shell = false;
-        if matches!(command.name(), "cd" | "pushd") {
-            for word in &command.words[1..] {
-                self.add(folder, word.text.trim_end_matches('/'), Use::Entered);
-            }
-            return self.add_redirects(command, python);
-        }
-        let mut words = command.words.iter().chain(&command.loose);
-        if !words.any(|word| word.text.contains(['*', '?', '['])) {
-            self.worked_in.insert(folder.clone());
-        } else if self.worked_in.contains(folder) {
-            self.add("", folder.trim_end_matches('/'), Use::Read);
-        }
         for (index, word) in command.words.iter().enumerate() {
-            // Outputs are not to be built only to be deleted.
-            if removes && word.text.contains(['*', '?', '[', '{']) {
+            let previous = index.checked_sub(1).map_or("", |index| &command.words[index].text);
+            if is_glob(word) && self.add_special_glob(command, previous, &word.text) {
                 continue;
             }
-            let previous = index.checked_sub(1).map_or("", |index| &command.words[index].text);
-            if tee && index > 0 {
+            if program == "tee" && index > 0 {
                 self.add(folder, &word.text, Use::Written);
             } else if previous == "-m" && python {
                 for file in &python::program_files(&word.text) {
                     self.add(folder, file, Use::Read);
                 }
             } else if in_shell && previous.starts_with('-') && previous.ends_with('c') {
-                // Another shell expands what this one only quotes.
-                let inner = scan(&word.text.replace(HOLE, "_")).unwrap_or_default();
-                self.variables.extend(inner.variables);
-                let here = inner.commands.iter().filter(|command| command.folder.is_empty());
-                let words = here
-                    .filter(|command| command.name() != "rm")
-                    .flat_map(|command| &command.words);
-                for glob in words.filter(|word| word.expands && word.text.contains('*')) {
-                    self.add(folder, &glob.text, Use::Matched);
-                }
+                self.add_inner_shell(folder, &word.text);
             }
             in_shell |= is_shell(&word.text);
             // A command without a slash comes from `PATH`.
             if index > 0 || word.text.contains(['/', HOLE]) {
-                self.add_word(folder, word, python);
+                self.add_word(folder, word, usage, python);
             }
         }
         for word in &command.loose {
-            self.add_word(folder, word, python);
+            self.add_word(folder, word, Use::Read, python);
         }
         self.add_redirects(command, python);
+    }
+
+    /// Takes a glob that does not stand for files to read in the command's folder. False if it does.
+    fn add_special_glob(&mut self, command: &Command, previous: &str, glob: &str) -> bool {
+        let has = |option: &str| command.words.iter().any(|word| word.text == option);
+        match path::split(command.name()).1 {
+            // Outputs are not to be built only to be deleted.
+            "rm" => true,
+            "find" if has("-delete") => true,
+            "find" if previous == "-name" => {
+                let between = if has("-maxdepth") && has("1") { "" } else { "**/" };
+                let starts = command.words[1..].iter().map(|word| word.text.trim_end_matches('/'));
+                let starts = starts.skip_while(|start| matches!(*start, "-H" | "-L" | "-P"));
+                let mut starts = starts.take_while(|start| !start.starts_with(['-', '(', '!']));
+                for start in [starts.next().unwrap_or(".")].into_iter().chain(starts) {
+                    self.add(&command.folder, &format!("{start}/{between}{glob}"), Use::Matched);
+                }
+                true
+            }
+            _ => previous == "--exclude" || glob.starts_with("--exclude="),
+        }
+    }
+
+    /// Another shell expands what this one only quotes.
+    fn add_inner_shell(&mut self, folder: &str, script: &str) {
+        let inner = scan(&script.replace(HOLE, "_")).unwrap_or_default();
+        self.variables.extend(inner.variables);
+        let here = inner.commands.iter().filter(|command| command.folder.is_empty());
+        let words =
+            here.filter(|command| command.name() != "rm").flat_map(|command| &command.words);
+        for glob in words.filter(|word| word.expands && word.text.contains('*')) {
+            self.add(folder, &glob.text, Use::Matched);
+        }
     }
 
     fn add_redirects(&mut self, command: &Command, python: bool) {
@@ -142,11 +160,12 @@ impl Names {
         }
     }
 
-    fn add_word(&mut self, folder: &str, word: &Lexeme, python: bool) {
-        let (usage, word) = (if word.expands { Use::Matched } else { Use::Read }, &word.text);
-        self.add(folder, word, usage);
+    fn add_word(&mut self, folder: &str, word: &Lexeme, usage: Use, python: bool) {
+        let is_matched = word.expands && is_glob(word);
+        let word = &word.text;
+        self.add(folder, word, if is_matched { Use::Matched } else { usage });
         if let Some((_, value)) = word.split_once('=') {
-            self.add(folder, value, Use::Read);
+            self.add(folder, value, usage);
         }
         // A file name that sticks to its option, as in `-fprogram.awk`.
         if let Some(name) = word.strip_prefix('-').and_then(|option| option.get(1..))
@@ -179,6 +198,7 @@ impl Names {
             .strip_prefix(UNKNOWN)
             .and_then(|rest| rest.strip_prefix('.')?.strip_prefix(UNKNOWN)?.strip_prefix('/'));
         let name = here.unwrap_or(name);
+        let name = if usage == Use::Handed { name.trim_end_matches('/') } else { name };
         if let Some((_, tail)) = name.rsplit_once(UNKNOWN) {
             self.tails.extend(tail.strip_prefix('/').filter(|_| !written).map(str::to_owned));
             return;
@@ -199,17 +219,17 @@ impl Names {
             None => (false, folder),
         };
         let usage = match usage {
-            Use::Read | Use::Matched if has_folder => Use::Matched,
-            Use::Matched if is_lost => Use::Read,
+            Use::Read | Use::Handed if has_folder => Use::Matched,
+            Use::Matched if is_lost && !has_folder => Use::Read,
             usage => usage,
         };
         if folder.is_empty() || name.starts_with('/') {
             return self.insert(name, usage);
         }
         self.insert(&format!("{folder}/{name}"), usage);
-        // The `cd` may have been in a branch that is not taken.
-        if !written {
-            self.insert(name, usage.min(Use::Read));
+        // The `cd` may have been in a branch that is not taken. For a glob that guess costs too much.
+        if !written && !name.contains('*') {
+            self.insert(name, Use::Read);
         }
     }
 

@@ -112,3 +112,61 @@ fn a_job_does_not_run_on_an_input_that_changed_in_the_queue() {
     p.write("in.txt", "one\n").edit("slurm \"--hold\"", "").build().ok();
     p.file("out.txt").is("one\n");
 }
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_tasks_own_effects_do_not_make_it_run_twice() {
+    let _cluster = shared();
+    let run = r#"run "sed -i 's/$/x/' db; hold g""#;
+    let p = super::on_slurm(Project::new(&format!(r#"task "load" {{ probe "cat db"; {run}; }}"#)));
+    p.write("db", "\n").build_until("g", "load").stop(Signal::KILL);
+    let mut second = p.build_call("load").start();
+    second.wait_for_text("RUNNING");
+    p.open("g");
+    second.wait().ok();
+    p.build_with("load").did_nothing();
+    p.file("db").is("x\n");
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn what_changes_while_a_job_is_queued_is_not_its_own() {
+    let _cluster = shared();
+    for before in ["echo one > data", "true"] {
+        let p = super::on_slurm(Project::new(
+            r#"task "load" { input "in"; slurm "--begin=now+6"; run "cat data > ../loaded"; }"#,
+        ));
+        let mut build = p.write("in", "").sh(before).build_call("load").start();
+        build.wait_for_text("PENDING");
+        p.write("data", "two");
+        build.wait().ok();
+        p.write("data", "three").build_with("load --executor local").ran(["load"]);
+    }
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn cancel_spares_a_finished_job_unless_its_run_is_named() {
+    let _cluster = shared();
+    for (words, runs) in [("cancel", 1), ("cancel 1", 2)] {
+        let p = gated("");
+        p.build_until("g", "").stop(Signal::KILL);
+        wait_for_state(p.open("g"), &starts(&p)[0], "COMPLETED");
+        p.run(words).ok();
+        assert_eq!(starts(p.makes("one\n")).len(), runs);
+    }
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_session_time_whose_jobs_were_cancelled_is_not_resumed() {
+    let _cluster = shared();
+    let p = gated("");
+    let days = r#"start "2024-01-04"; end "2024-01-04""#;
+    p.add(&format!(r#"schedule "s" {{ daily "07:00"; {days}; build "out.txt"; }}"#));
+    let mut tick = p.call("schedule tick").start();
+    wait_until("the job has started", || p.path("../starts").exists());
+    tick.stop(Signal::KILL);
+    p.run("cancel").ok();
+    p.run("schedule tick").ok().says(["Nothing is due"]);
+}

@@ -28,7 +28,9 @@ fn a_backfill_builds_both_ends_and_then_finds_them_fresh() {
 #[test]
 fn a_failed_day_stops_a_backfill_only_with_fail_fast() {
     let p = nightly("").with("../fail-2024-06-01", "");
-    p.run("schedule backfill nightly 2024-06-01..2024-06-02 --fail-fast").exits(1);
+    p.run("schedule backfill nightly 2024-06-01..2024-06-02 --fail-fast")
+        .exits(1)
+        .says(["0 of 2 session times", "Backfill 2024-06-02..2024-06-02"]);
     assert_eq!(attempts(&p), ["06-01 failed"]);
     p.run("schedule backfill nightly 2024-06-01..2024-06-02").exits(1);
     assert_eq!(attempts(&p), ["06-01 failed failed", "06-02 succeeded"]);
@@ -107,4 +109,14 @@ fn retries_work_through_the_failed_days() {
     p.run("retry --log-format json").ran(["day/2024-06-01.txt"]);
     p.run("retry --log-format json").did_nothing();
     p.run("backfill nightly 2024-06-01").refused(["datamake schedule backfill"]);
+}
+
+#[test]
+fn a_retry_keeps_its_day_and_says_when_the_datafile_has_moved_on() {
+    let p = nightly("").with("../fail-2024-06-01", "");
+    p.run(FIRST).exits(1);
+    p.remove("../fail-2024-06-01").edit("nightly", "renamed");
+    p.run("retry").refused(["run 1 no longer fits the Datafile"]);
+    p.edit("renamed", "nightly").edit("Asia/Tokyo", "America/New_York");
+    p.run("retry 1 --log-format json").ran(["day/2024-06-01.txt"]);
 }

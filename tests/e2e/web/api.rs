@@ -213,3 +213,17 @@ fn the_description_is_whole_and_true() {
         }
     }
 }
+
+#[test]
+fn a_parameter_with_a_secret_is_taken_from_the_server_and_never_as_its_mask() {
+    let p = crate::support::rule(r#"probe "echo {url} >> ../probed"; run "echo {url} > {output}""#);
+    p.add(r#"param "url" default="none""#).env("DB_TOKEN", "made-up");
+    p.build_with("-p url=db:made-up").ran(["out.txt"]);
+    Server::of(&p).reaches("/api/status", "stale");
+    let server = Server::start(&p, "-p url=db:made-up");
+    server.reaches("/api/status", "fresh");
+    server.get("/api/status").lacks("made-up");
+    server.post("/api/runs/1/retry", &json!({"from": "out.txt"})).is(202);
+    server.reaches("/api/runs/2", "succeeded");
+    assert!(!p.file("../probed").text().contains("***"));
+}

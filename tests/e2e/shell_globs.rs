@@ -1,0 +1,48 @@
+//! Globs that only the recipe's shell or tools expand.
+
+use crate::support::recipe;
+
+#[test]
+fn a_glob_counts_whatever_else_the_recipe_does_with_its_folder() {
+    for script in [
+        "echo 'merging data files'; cat data/*.csv",
+        "mkdir -p data; cat data/*.csv",
+        "cat data/*.csv 2> data/log",
+        "cd data; x=1; date > /dev/null; cat *.csv",
+        "find data -name '*.csv' | sort | xargs cat",
+    ] {
+        let p = recipe(&format!("({script}) | tail -1 > {{output}}")).with("data/a.csv", "a\n");
+        p.makes("a\n").write("notes.csv", "").build().did_nothing();
+        p.write("data/b.csv", "b\n").makes("b\n").write("data/b.csv", "c\n").makes("c\n");
+    }
+}
+
+#[test]
+fn scratch_files_behind_a_glob_are_no_inputs() {
+    for script in [
+        "mkdir -p tmp/; split in tmp/x; cat tmp/*",
+        "mkdir -p tmp; cd tmp; split --additional-suffix=.txt ../in; cat *.txt",
+        "mkdir -p tmp; cp in tmp/$(date +%s)$RANDOM; ls -t tmp/* | head -1 | xargs cat",
+    ] {
+        let p = recipe(&format!("({script}) > {{output}}"));
+        for text in ["one", "two"] {
+            p.sh("sleep 0.02").write("in", text).makes(text).build().did_nothing();
+        }
+    }
+}
+
+#[test]
+fn scratch_files_in_a_folder_that_only_a_script_makes_cost_one_more_run() {
+    let p =
+        recipe("sh cut.sh; cat tmp/* > {output}").with("cut.sh", "mkdir -p tmp; split in tmp/x");
+    p.write("in", "one").build().ok().says(["tmp/xaa appeared"]);
+    p.sh("sleep 0.02").makes("one").write("in", "two").makes("two").build().did_nothing();
+}
+
+#[test]
+fn a_glob_for_files_to_leave_out_or_delete_sets_no_order() {
+    for script in ["find . -name '*.csv' -delete", "tar --exclude='*.csv' -cf /dev/null in"] {
+        let p = recipe(&format!("{script}; touch {{output}}")).with("in", "");
+        p.add(r#"target "a.csv" { run "false"; }"#).build_with("out.txt").ran(["out.txt"]);
+    }
+}
