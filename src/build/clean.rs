@@ -6,7 +6,6 @@ use crate::datafile::rule::Keep;
 use crate::files::digest::Digest;
 use crate::files::disk::{Role, Seen};
 use crate::files::{moves, pool};
-use crate::graph::Graph;
 use crate::graph::goal::Goal;
 use crate::graph::leftover::{History, Placed};
 use crate::graph::node::Origin;
@@ -124,7 +123,7 @@ fn named(planner: &mut Planner, request: &Request) -> Result<Vec<String>> {
         }
         let found = graph.files_of(&goal);
         // What fails only with the gates open lacks a late list.
-        if found.is_err() && Graph::new(&project.rules, &*project.state)?.files_of(&goal).is_ok() {
+        if found.is_err() && project.graph()?.files_of(&goal).is_ok() {
             files.extend(recorded(project, graph.paths.get(typed))?);
             continue;
         }
@@ -207,7 +206,7 @@ fn shelve(project: &Project, placed: &Placed, seen: Option<Seen>) -> Result<()> 
         let rules = &project.rules;
         let keep = match rules.named(&placed.rule).next() {
             Some(id) => keep_of(rules.scope(id, &[])),
-            None => project.state.noted_keep(&placed.rule)?,
+            None => project.state.noted_keep(&placed.rule)?.filter(|keep| *keep > rules.file.keep),
         };
         let version =
             retire::store(&rules.disk, &placed.path, &placed.path, &seen, &placed.job, keep);

@@ -23,7 +23,7 @@ use crate::text::problem::Result;
 /// The manifest's log is written back after so many attempts.
 const FLUSH_EVERY: u64 = 256;
 /// Of the files that have changed under one job, so many are named.
-const MOST_NOTICES: usize = 5;
+pub(super) const MOST_NOTICES: usize = 5;
 
 impl Driver<'_, '_> {
     pub(super) fn receive(&mut self, post: Post) -> Result<()> {

@@ -7,6 +7,7 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use super::driver::{Driver, Flight};
+use super::outcome::MOST_NOTICES;
 use crate::files::digest::Digest;
 use crate::files::stamp::Stamp;
 use crate::graph::node::NodeId;
@@ -69,7 +70,7 @@ impl Driver<'_, '_> {
             }
         }
         let Sorted { own, taken, unsteady } = sorted;
-        for file in &taken {
+        for file in taken.iter().take(MOST_NOTICES) {
             let name = self.planner.graph.name(job);
             let text = format!(
                 "{file} changed while {name} ran, and counts as its own file from now on; if it is an input, declare it"
@@ -129,16 +130,16 @@ impl Driver<'_, '_> {
                 continue;
             }
             let is_script = flight.stale.implied.scripts.contains(file);
-            let is_suspect = unsteady_then.contains(file)
-                || differs && (rule.task.is_some() || planner.own.of_targets.contains(file));
+            let was_own = planner.own.of_targets.contains(file);
+            let is_suspect = was_own
+                || !is_script && (unsteady_then.contains(file) || differs && rule.task.is_some());
             if is_script && state.setting(&self.appeared(job, file))?.is_some() {
                 sorted.own.push(file.clone());
             } else if is_suspect
-                && !is_script
                 && planner.may_be_own(file)
                 && work.action.inputs.iter().all(|(input, _)| input != file)
             {
-                sorted.taken.push(file.clone());
+                if was_own { &mut sorted.own } else { &mut sorted.taken }.push(file.clone());
             } else if differs {
                 sorted.unsteady.push(file.clone());
             }
@@ -153,7 +154,7 @@ impl Driver<'_, '_> {
         unwritten.retain(|file| Path::new(file).is_file() && !is_written_since(file, work.started));
         let is_edit =
             |reason: &Reason| matches!(reason, Reason::InputChanged { path } if is_script(path));
-        if unwritten.is_empty() || !self.planner.reasons(job, stale)?.iter().any(is_edit) {
+        if unwritten.is_empty() || !self.planner.differences(job, stale)?.iter().any(is_edit) {
             return Ok(Digests::new());
         }
         for file in &unwritten {

@@ -12,7 +12,7 @@ use clap_complete::env::{CompleteEnv, Shells};
 
 use super::options::Location;
 use super::{Exit, output, project};
-use crate::graph::{Graph, TASK};
+use crate::graph::TASK;
 use crate::inspect::catalog;
 use crate::state::Access;
 use crate::survey::project::Project;
@@ -78,7 +78,7 @@ fn open() -> Option<(&'static Request, Project)> {
 fn goals(typed: &OsStr) -> Vec<CompletionCandidate> {
     let find = || {
         let (typed, (request, project)) = (typed.to_str()?, open()?);
-        let mut graph = Graph::new(&project.rules, &*project.state).ok()?;
+        let mut graph = project.graph().ok()?;
         graph.open_all_gates();
         let (folder, name) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
         let base = request.typed_path(if folder.is_empty() { "." } else { folder });

@@ -39,6 +39,7 @@ pub fn push(goals: &[String], sources: bool, planning: &Planning, json: bool) ->
     tell_of("Not fresh", &pushed.stale);
     if sources {
         tell(&pushed.sources, "source", "Missing, or changed since `datamake lock`");
+        tell_of("Holds a secret", &pushed.withheld);
     }
     output::json_if(json, &pushed)?;
     Ok(if pushed.sources.skipped.is_empty() { Exit::Success } else { Exit::Failure })

@@ -54,15 +54,18 @@ impl<'d> Scope<'_, 'd> {
         if node.name == "target" {
             items.push(Item { node, frame: Frame::Own, conditions: Vec::new(), common: false });
         }
-        for block in self.top.common.clone() {
+        // The order of the blocks means nothing, and that of their inputs and probes would.
+        let mut blocks = self.top.common.clone();
+        blocks.sort_by_cached_key(|block| {
+            let ordered = block.children().iter();
+            let ordered = ordered.filter(|node| matches!(&*node.name, "input" | "probe" | "use"));
+            ordered.flat_map(|node| &node.args).map(|arg| &arg.text).collect::<Vec<_>>()
+        });
+        for block in blocks {
             let mut common = self.unfold(block, Level::Rule, Frame::Common);
             self.drop_undeclared(&mut common);
             items.extend(common.into_iter().filter(|item| !replaces(item.node)));
         }
-        // The order of the blocks means nothing, and that of inputs and probes would.
-        items.sort_by_key(|item| {
-            matches!(&*item.node.name, "input" | "probe").then(|| &item.node.args[0].text)
-        });
         items.extend(own);
         items
     }

@@ -46,9 +46,17 @@ impl<'d> Scope<'_, 'd> {
                 item.node.props.iter().filter(|prop| prop.is_condition() && declares(item.node));
             conditions.all(|prop| {
                 let holds = self.holds_now(prop, item.frame, &local);
-                self.top.faults.keep(holds).unwrap_or(true)
+                self.top.faults.keep(holds).unwrap_or(true) || self.is_only_param(item.node, &local)
             })
         });
+    }
+
+    /// With no other to take its place it stays, for the nodes that have the same condition.
+    fn is_only_param(&self, node: &Node, local: &[&str]) -> bool {
+        let name = node.args[0].text.as_str();
+        node.name == "param"
+            && self.top.params.peek(None, name).is_none()
+            && local.iter().filter(|other| **other == name).count() == 1
     }
 
     fn holds_now(&mut self, prop: &Prop, frame: Frame, local: &[&str]) -> Result<bool> {

@@ -62,7 +62,7 @@ const RULE: &[Shape] = &[
     Shape("wrap", 1, MANY, &[], r#""pixi" "run""#),
     Shape("keep", 1, 1, &[], r#""forever""#),
     Shape("help", 1, 1, &[], r#""What it makes""#),
-    Shape("on", 1, 1, &[], r#""failure" { … }"#),
+    Shape("on", 1, 1, &["after"], r#""failure" { … }"#),
 ];
 
 const HOOK: &[Shape] = &[

@@ -196,10 +196,10 @@ impl<'d> Scope<'_, 'd> {
         let problem = match (name.text.as_str(), node.prop("after")) {
             ("success", None) => return Ok(HookEvent::Success),
             ("failure", None) => return Ok(HookEvent::Failure),
-            ("late", Some(after)) => {
+            ("late", Some(after)) if !in_rule => {
                 return self.top.params.setting(after, lasting).map(HookEvent::Late);
             }
-            ("late", None) if in_rule => Problem::new("a rule has no `late` event")
+            ("late", _) if in_rule => Problem::new("a rule has no `late` event")
                 .advise("use it at top level or in a schedule; a rule can have a `timeout`"),
             ("late", None) => Problem::new("`late` needs a time").advise("add after=\"2h\""),
             ("success" | "failure", _) => Problem::new("only `late` takes `after=`"),

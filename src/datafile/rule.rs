@@ -245,7 +245,9 @@ pub struct Memory {
 }
 
 /// How long replaced outputs are kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Keep {
     For(Duration),
     Forever,

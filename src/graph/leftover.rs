@@ -1,5 +1,7 @@
 //! Tells sources from files that datamake made and that no job makes now.
 
+use foldhash::HashMap;
+
 use super::Graph;
 use super::choice::Ability;
 use super::node::Origin;
@@ -10,10 +12,10 @@ use crate::datafile::rule::{Name, Output, Values};
 use crate::files::digest::Digest;
 use crate::files::disk::Role;
 use crate::files::listing::{self, Kind};
-use crate::text::date;
 use crate::text::pattern::{Pattern, Token};
 use crate::text::problem::Result;
 use crate::text::template::{Part, Template};
+use crate::text::{date, path};
 
 /// What datamake last put at a path.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,12 +44,28 @@ pub trait History: Sync {
     fn datafile_of(&self, rule: &str) -> Result<String>;
 }
 
+pub enum LockedAs {
+    Source,
+    /// A side file of this job.
+    Beside(String),
+}
+
+/// What other checkouts have found.
+pub trait Roles: Sync {
+    /// The first call reads the lock file.
+    fn locked_as(&self, path: &str) -> Option<&LockedAs>;
+}
+
 impl Graph<'_> {
     /// The origin of a file that is there and that no job can make.
     pub(super) fn source_or_leftover(&mut self, path: &str, kind: Kind) -> Result<Origin> {
         let source = if kind == Kind::File { Origin::Source } else { Origin::SourceFolder };
         let Some(placed) = self.history.placed(path)? else {
-            return if kind == Kind::Folder { self.folder_origin(path) } else { Ok(source) };
+            return if kind == Kind::Folder {
+                self.folder_origin(path)
+            } else {
+                self.unrecorded(path)
+            };
         };
         if placed.side && placed.job != placed.path {
             let job = self.intern(&placed.job);
@@ -75,7 +93,27 @@ impl Graph<'_> {
                 .is_some_and(|seen| seen.digest == placed.digest))
         };
         let is_ours: Result<bool> = if is_partition { Ok(false) } else { is_ours() };
-        Ok(if is_ours? { Origin::Leftover } else { source })
+        // Another checkout may have adopted it.
+        let is_adopted = || matches!(self.roles.locked_as(path), Some(LockedAs::Source));
+        Ok(if is_ours? && !is_adopted() { Origin::Leftover } else { source })
+    }
+
+    /// The origin of a file that this checkout has not made: a source, or a side file from another.
+    fn unrecorded(&mut self, file: &str) -> Result<Origin> {
+        let (rules, roles) = (self.rules, self.roles);
+        let folders = self.output_folders.get_or_insert_with(|| rules.output_folders());
+        let is_open = |above: &str| folders.get(above) == Some(&true);
+        let may_be_beside = folders.contains_key(path::split(file).0)
+            || path::ancestors(file).chain(["."]).any(is_open);
+        if may_be_beside && let Some(LockedAs::Beside(job)) = roles.locked_as(file) {
+            let job = self.intern(job);
+            match self.origin(job)? {
+                Origin::Made(job) => return Ok(Origin::Beside(job)),
+                Origin::Unknown => return Ok(Origin::Unknown),
+                _ => {}
+            }
+        }
+        Ok(Origin::Source)
     }
 
     /// Whether a rule belongs to another Datafile in the same folder, whose outputs are sources here.
@@ -174,6 +212,18 @@ impl Rules {
     /// The rules of this name.
     pub fn named(&self, name: &str) -> impl Iterator<Item = RuleId> {
         self.ids().filter(move |id| self.rule(*id).name == name)
+    }
+
+    /// The folders that outputs lie in, each with whether they may lie further down.
+    fn output_folders(&self) -> HashMap<String, bool> {
+        let mut folders = HashMap::default();
+        for output in self.ids().flat_map(|id| &self.rule(id).outputs) {
+            let written = path::normalize(&output.node.path.template.source);
+            let folder = path::split(&written).0;
+            let fixed = folder.split_once('{').map(|(fixed, _)| path::split(fixed).0);
+            *folders.entry(fixed.unwrap_or(folder).to_owned()).or_default() |= fixed.is_some();
+        }
+        folders
     }
 
     /// Whether an output cannot be made again, by its rule as it was or as it is now.

@@ -36,7 +36,7 @@ use foldhash::{HashMap, HashSet};
 use self::awaited::Awaited;
 use self::enumerate::Listed;
 use self::goal::Goal;
-use self::leftover::History;
+use self::leftover::{History, Roles};
 use self::node::{Edge, Link, Node, NodeId, Origin, Output, Role};
 use self::rules::{RuleId, Rules};
 use self::scope::{Keys, Scope};
@@ -70,6 +70,7 @@ fn too_many(what: &str) -> Problem {
 pub struct Graph<'a> {
     pub rules: &'a Rules,
     history: &'a dyn History,
+    roles: &'a dyn Roles,
     pub paths: Paths,
     /// By file.
     origins: Vec<Origin>,
@@ -96,6 +97,8 @@ pub struct Graph<'a> {
     named: named::Named,
     /// By the name of a rule that has made files: whether it is another Datafile's.
     others: HashMap<String, bool>,
+    /// The folders in which side files may lie, once that has been asked.
+    output_folders: Option<HashMap<String, bool>>,
     /// The leftovers that globs have skipped.
     pub skipped: HashSet<FileId>,
     /// The rules that have jobs behind a closed gate.
@@ -128,11 +131,12 @@ struct Search {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(rules: &'a Rules, history: &'a dyn History) -> Result<Self> {
+    pub fn new(rules: &'a Rules, history: &'a dyn History, roles: &'a dyn Roles) -> Result<Self> {
         let mut graph = Self {
             addresses: 0,
             rules,
             history,
+            roles,
             paths: Paths::default(),
             origins: Vec::new(),
             nodes: Vec::new(),
@@ -150,6 +154,7 @@ impl<'a> Graph<'a> {
             dropped: HashSet::default(),
             named: named::Named::default(),
             others: HashMap::default(),
+            output_folders: None,
             skipped: HashSet::default(),
             late_rules: HashSet::default(),
             tables: HashSet::default(),

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::runs::{self, AttemptView};
 use crate::graph::goal::Goal;
 use crate::graph::leftover::History;
-use crate::graph::{Graph, TASK, shown};
+use crate::graph::{TASK, shown};
 use crate::run::away::ticket::{self, Ticket, TicketId};
 use crate::run::journal::{self, Entry};
 use crate::state::history::Attempt;
@@ -45,7 +45,7 @@ pub fn known_job(state: &State, name: &str) -> Result<Option<String>> {
 
 /// The keys of the jobs that a goal stands for.
 pub fn jobs_of(project: &Project, request: &Request, goal: &str) -> Result<Vec<String>> {
-    let mut graph = Graph::new(&project.rules, &*project.state)?;
+    let mut graph = project.graph()?;
     graph.open_all_gates();
     let files =
         graph.files_of(&Goal::Typed { text: goal.into(), folder: request.folder.clone() })?;

@@ -55,7 +55,7 @@ pub fn check(project: &Project) -> Result<Lint> {
     let hooks = file.hooks.iter().chain(file.schedules.iter().flat_map(|schedule| &schedule.hooks));
     errors.extend(hooks.flat_map(|hook| compiled(&hook.run)).filter_map(Result::err));
     let mut warnings = datafile::lint::check(file);
-    match Graph::new(&project.rules, &*project.state) {
+    match project.graph() {
         Ok(mut graph) => {
             warnings.extend(unclaimed::check(project, &mut graph)?);
             // What a schedule sets may change the paths that can be made.
@@ -120,7 +120,7 @@ fn graph_errors<'a>(project: &'a Project, mut graph: Graph<'a>) -> Result<Vec<Pr
         let roots: Vec<_> = goals.iter().map(|goal| graph.add_goal(goal.clone())).collect();
         let Err(problem) = graph.want(&roots) else { continue };
         // A walk that has failed leaves the graph half expanded.
-        graph = Graph::new(rules, &*project.state)?;
+        graph = project.graph()?;
         if goals.len() > 1 {
             let (first, second) = goals.split_at(goals.len() / 2);
             open.extend([second, first]);

@@ -106,19 +106,18 @@ impl State {
     /// The longest time and the most room that any Datafile of the project asks for, since they
     /// share the store.
     fn limits(&self, file: &Datafile) -> Result<(i64, u64)> {
-        let (mut keep, mut max) = (millis(file.keep), file.keep_max);
-        self.set(&format!("limits of {}", file.files[0]), &format!("{keep} {max}"))?;
+        let (mut longest, mut max) = (file.keep, file.keep_max);
+        self.set(&format!("limits of {}", file.files[0]), &format!("{} {max}", millis(longest)))?;
         let sql = "SELECT substr(key, 11), value FROM meta WHERE key GLOB 'limits of *'";
         let all: Vec<(String, String)> = self.rows(sql, [], |row| row.try_into())?;
         for (_, limits) in all.iter().filter(|(file, _)| moves::exists(file)) {
             if let Some((Ok(time), Ok(room))) =
                 limits.split_once(' ').map(|(time, room)| (time.parse::<i64>(), room.parse()))
             {
-                keep = if keep.min(time) < 0 { millis(Keep::Forever) } else { keep.max(time) };
-                max = max.max(room);
+                (longest, max) = (longest.max(keep(time)), max.max(room));
             }
         }
-        Ok((keep, max))
+        Ok((millis(longest), max))
     }
 
     /// Removes what is too old or could never fit, then the oldest until the rest fits. Runs and

@@ -42,16 +42,19 @@ impl Planner<'_> {
     }
 
     pub(crate) fn reasons(&self, job: NodeId, stale: &Stale) -> Result<Vec<Reason>> {
+        match &stale.cause {
+            Cause::Rerun(reason) => Ok(vec![reason.clone()]),
+            Cause::Probe(failure) => Ok(vec![Reason::Unknown { cause: failure.cause.clone() }]),
+            Cause::Differs => self.differences(job, stale),
+        }
+    }
+
+    /// How a stale job differs from its last result, whatever else makes it run.
+    pub(crate) fn differences(&self, job: NodeId, stale: &Stale) -> Result<Vec<Reason>> {
         let failed =
             (stale.head.failed == Some(stale.fingerprint)).then_some(Reason::LastAttemptFailed);
-        let last = match (&stale.cause, &stale.head.good) {
-            (Cause::Rerun(reason), _) => return Ok(vec![reason.clone()]),
-            (Cause::Probe(failure), _) => {
-                return Ok(vec![Reason::Unknown { cause: failure.cause.clone() }]);
-            }
-            (Cause::Differs, None) => None,
-            (Cause::Differs, Some(good)) => self.project.state.result(good.result)?,
-        };
+        let good = stale.head.good.as_ref();
+        let last = good.map(|good| self.project.state.result(good.result)).transpose()?.flatten();
         let Some(last) = last.map(|kept| kept.made) else {
             let unmade = if self.is_locked(job) { Reason::NotAsLocked } else { Reason::NeverBuilt };
             return Ok(vec![failed.unwrap_or(unmade)]);

@@ -3,7 +3,7 @@
 use super::planner::Planner;
 use crate::graph::goal::Goal;
 use crate::graph::node::{NodeId, Role};
-use crate::text::problem::Result;
+use crate::text::problem::{Problem, Result};
 
 impl Planner<'_> {
     fn typed(&self, text: &str) -> Goal {
@@ -36,6 +36,19 @@ impl Planner<'_> {
             self.forcing.push((goal, Some(since)));
         }
         let nodes = graph.want(&roots)?;
+        let is_jobless =
+            |goal: NodeId| !graph.node(goal).late && graph.jobs_of_goal(goal).next().is_none();
+        let onward = self.forcing.iter().filter(|(_, since)| since.is_some());
+        if let Some(file) = onward
+            .filter(|(goal, _)| is_jobless(*goal))
+            .find_map(|(goal, _)| graph.inputs(*goal).next())
+        {
+            return Err(Problem::new(format!(
+                "`--from` names {}, which no job makes",
+                graph.paths.get(file)
+            ))
+            .advise("name a target that reads it"));
+        }
         if nodes.iter().all(|node| !graph.node(*node).late) {
             graph.shed();
         }

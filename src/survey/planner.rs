@@ -118,7 +118,7 @@ impl<'a> Planner<'a> {
         Ok(Self {
             project,
             request,
-            graph: Graph::new(&project.rules, &*project.state)?,
+            graph: project.graph()?,
             board: Board::default(),
             sights: Vec::new(),
             lists: HashMap::default(),

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use super::lock::roles::LockedRoles;
 use super::request::Request;
 use super::seal::{self, SettingMarks};
 use crate::run::signals;
@@ -13,6 +14,7 @@ use crate::files::disk::Disk;
 use crate::files::remote::Remote;
 use crate::files::stamp;
 use crate::files::witness::Witness;
+use crate::graph::Graph;
 use crate::graph::rules::Rules;
 use crate::run::away::Connect;
 use crate::run::cache::Cache;
@@ -59,6 +61,7 @@ pub struct Project {
     pub(super) opened: i64,
     pub(super) params_files: Vec<(String, Option<Digest>)>,
     pub(crate) images: Images,
+    pub(super) locked_roles: OnceLock<LockedRoles>,
     mask: OnceLock<Mask>,
     processes: OnceLock<Arc<Processes>>,
 }
@@ -99,9 +102,15 @@ impl Project {
             opened,
             params_files,
             images: Images::default(),
+            locked_roles: OnceLock::new(),
             mask: OnceLock::new(),
             processes: OnceLock::new(),
         })
+    }
+
+    /// A graph with no goals yet.
+    pub fn graph(&self) -> Result<Graph<'_>> {
+        Graph::new(&self.rules, &*self.state, self)
     }
 
     pub fn is_secret(&self, name: &str) -> bool {

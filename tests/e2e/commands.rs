@@ -70,3 +70,8 @@ fn reports_are_written_for_a_failed_build_too() {
         p.file(report).has("NO LUCK");
     }
 }
+
+#[test]
+fn from_a_source_is_refused() {
+    crate::support::samples().build_with("--from raw/a.csv").refused(["which no job makes"]);
+}

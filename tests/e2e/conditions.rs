@@ -58,3 +58,17 @@ fn the_order_of_common_blocks_decides_nothing() {
         .build()
         .refused(["two `common` blocks"]);
 }
+
+#[test]
+fn a_conditional_parameter_with_no_other_serves_the_nodes_of_its_condition() {
+    let p = rule(
+        r#"param "n" default=1 if="{quick}"; run "echo {n}" if="{quick}"; run "touch {output}""#,
+    );
+    p.add(QUICK).makes("");
+}
+
+#[test]
+fn the_inputs_of_one_common_block_keep_their_order() {
+    let p = recipe("echo {conf} > {output}").with("a", "").with("z", "");
+    p.add(r#"common { input "z" as="conf"; input "a" as="conf"; }"#).makes("z a\n");
+}

@@ -132,7 +132,8 @@ fn an_own_file_is_an_input_once_an_edited_script_only_reads_it() {
     let p = recipe("python3 t.py > {output}");
     let read = "open('log', 'a').write('x'); print(open('stop').read())";
     p.write("t.py", format!("open('stop', 'w').write('the'); {read}")).makes("the\n");
-    p.sh("sleep 0.05").write("t.py", read).makes("the\n").build().did_nothing();
+    p.sh("sleep 0.05").write("t.py", read).build_with("--force").ran(["out.txt"]);
+    p.build().did_nothing();
     p.write("log", "").build().did_nothing();
     p.write("stop", "edited").makes("edited\n");
 }

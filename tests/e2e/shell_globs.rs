@@ -9,7 +9,11 @@ fn a_glob_counts_whatever_else_the_recipe_does_with_its_folder() {
         "mkdir -p data; cat data/*.csv",
         "cat data/*.csv 2> data/log",
         "cd data; x=1; date > /dev/null; cat *.csv",
-        "find data -name '*.csv' | sort | xargs cat",
+        "find data -mindepth 1 -maxdepth 2 -iname '*.CSV' | sort | xargs cat",
+        r#"bash -c "find data -name '[ab]*.csv' | sort | xargs cat""#,
+        "for d in data; do cd $d; cd ..; done; cat data/*.csv",
+        "if false; then cd sub; else cat data/*.csv; fi",
+        "cd data & wait; cat data/*.csv",
     ] {
         let p = recipe(&format!("({script}) | tail -1 > {{output}}")).with("data/a.csv", "a\n");
         p.makes("a\n").write("notes.csv", "").build().did_nothing();
@@ -41,8 +45,23 @@ fn scratch_files_in_a_folder_that_only_a_script_makes_cost_one_more_run() {
 
 #[test]
 fn a_glob_for_files_to_leave_out_or_delete_sets_no_order() {
-    for script in ["find . -name '*.csv' -delete", "tar --exclude='*.csv' -cf /dev/null in"] {
+    for script in [
+        "find . -name '*.csv' -delete",
+        "find . -name '*.csv' -exec rm {} +",
+        "find . -name '*.csv' | xargs rm -f",
+        "find . -maxdepth 1 -not -name '*.csv'",
+        "tar --exclude='*.csv' -cf /dev/null in",
+    ] {
         let p = recipe(&format!("{script}; touch {{output}}")).with("in", "");
         p.add(r#"target "a.csv" { run "false"; }"#).build_with("out.txt").ran(["out.txt"]);
     }
+}
+
+#[test]
+fn scratch_files_and_scripts_are_known_again_after_one_run_of_an_edited_recipe() {
+    let p = recipe("mkdir -p tmp; sh make.sh; cat tmp/* > /dev/null; echo one > {output}");
+    p.write("make.sh", "cd $(echo tmp); echo $$ > $(echo job).sh; echo same > $(echo part)");
+    p.makes("one\n").sh("sleep 0.02").edit("echo one", "echo two").makes("two\n");
+    p.build().did_nothing();
+    p.remove("tmp").build().did_nothing();
 }

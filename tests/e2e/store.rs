@@ -205,6 +205,11 @@ fn a_rules_keep_outlives_it_and_another_datafile_trims_no_sooner() {
     p.sh("sleep 0.01").run("store gc").ok();
     assert!(p.keeps(".datamake/store", "one\n"));
 
+    let p = copy_then(r#"keep "1ms""#).built();
+    p.edit(r#"keep "1ms""#, "").edit("out.txt", "new.txt").run("clean --leftovers").ok();
+    p.sh("sleep 0.01").run("store gc").ok();
+    assert!(p.keeps(".datamake/store", "one\n"));
+
     let p = copy_then("").built();
     p.write("in.txt", "two").makes("two");
     p.write("other.kdl", r#"keep "1ms"; target "b" { run "touch {output}"; }"#);

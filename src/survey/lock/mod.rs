@@ -1,5 +1,6 @@
 //! The lock file: sources and results, as text to commit. `docs/lock.md` describes its format.
 
+pub(crate) mod roles;
 pub(crate) mod sources;
 pub(crate) mod vouch;
 pub mod write;
@@ -66,7 +67,11 @@ struct Version {
 
 /// `Datafile.lock`, or the like beside a Datafile of another name.
 pub(crate) fn name(request: &Request) -> String {
-    format!("{}.lock", request.file.strip_suffix(".kdl").unwrap_or(&request.file))
+    name_beside(&request.file)
+}
+
+fn name_beside(datafile: &str) -> String {
+    format!("{}.lock", datafile.strip_suffix(".kdl").unwrap_or(datafile))
 }
 
 /// Whether a path can be a locked source.

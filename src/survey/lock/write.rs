@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::sources::Had;
 use super::{Digests, Lock, Source, Target, is_lockable};
 use crate::files::{folder, layout, pool};
-use crate::graph::leftover::History;
+use crate::graph::leftover::{History, LockedAs, Roles};
 use crate::graph::node::{NodeId, Origin};
 use crate::run::entry::Blob;
 use crate::survey::board::Phase;
@@ -41,6 +41,10 @@ impl Planner<'_> {
             (self.targets(), Lock::default(), BTreeSet::new());
         for job in fresh {
             lock.targets.extend(self.locked(job, &mut named)?);
+        }
+        if !stale.is_empty() {
+            // What lies behind a stale job is not known, so no source is dropped that is still there.
+            named.extend(kept_sources.iter().map(|source| source.path.clone()));
         }
         lock.sources = self.sources(named)?;
         lock.sort();
@@ -133,7 +137,10 @@ impl Planner<'_> {
         let own_name = super::name(self.request);
         let mut unmade = Vec::new();
         for file in files.into_iter().filter(|file| is_lockable(file) && *file != own_name) {
-            if graph.known_maker(&file).is_none() && self.project.state.placed(&file)?.is_none() {
+            let is_adopted = || matches!(self.project.locked_as(&file), Some(LockedAs::Source));
+            if graph.known_maker(&file).is_none()
+                && (self.project.state.placed(&file)?.is_none() || is_adopted())
+            {
                 unmade.push(file);
             }
         }

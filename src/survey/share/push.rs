@@ -1,5 +1,7 @@
 //! Uploads the results that are in place, and the locked sources.
 
+use std::fs;
+
 use serde::Serialize;
 
 use super::Offer;
@@ -10,9 +12,12 @@ use crate::run::entry::Blob;
 use crate::survey::board::Phase;
 use crate::survey::lock;
 use crate::survey::planner::Planner;
+use crate::text::path;
 use crate::text::problem::{Problem, Result};
 
 const AT_ONCE: usize = 8;
+/// A larger source is data, and is not searched for secrets.
+const LARGEST_SCANNED: u64 = 64 << 10;
 
 #[derive(Default, Serialize)]
 pub struct Pushed {
@@ -20,6 +25,8 @@ pub struct Pushed {
     pub sources: Counts,
     /// Jobs that have no fresh result to upload.
     pub stale: Vec<String>,
+    /// Sources that hold a secret.
+    pub withheld: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -51,9 +58,11 @@ impl Planner<'_> {
         let checked = |sent: Option<bool>| cache.trouble().map_or(Ok(sent), Err);
         if with_sources {
             let name = lock::name(self.request);
-            let locked = lock::Lock::read(&name)?.ok_or_else(|| {
+            let mut locked = lock::Lock::read(&name)?.ok_or_else(|| {
                 Problem::new(format!("there is no {name}")).advise("`datamake lock` writes it")
             })?;
+            let withheld = locked.sources.extract_if(.., |source| self.holds_a_secret(source));
+            pushed.withheld = withheld.map(|source| source.path).collect();
             let sent = pool::try_waiting(&locked.sources, AT_ONCE, |source| {
                 checked(
                     if Blob::at(disk, &source.path)
@@ -79,6 +88,18 @@ impl Planner<'_> {
             pushed.results.add(self.graph.name(*job), sent);
         }
         self.project.remember().map(|()| Pushed { stale, ..pushed })
+    }
+
+    /// Whether a source is a `.env` file, or a small one with the value of a secret that is set.
+    fn holds_a_secret(&self, source: &lock::Source) -> bool {
+        let has_value = || {
+            let text = fs::read_to_string(&source.path).unwrap_or_default();
+            self.project.masked(&text) != text
+        };
+        path::split(&source.path).1 == ".env"
+            || source.blob.size <= LARGEST_SCANNED
+                && !self.project.secrets().is_empty()
+                && has_value()
     }
 
     /// After a survey: the targets' jobs that are fresh, and the names of the others.

@@ -85,3 +85,18 @@ fn after_keyword<'a>(statement: &'a str, keyword: &str) -> Option<&'a str> {
 fn listed(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', '(', ')']).filter_map(|item| item.split_whitespace().next())
 }
+
+/// The module that an argument names: after `-m`, alone or behind flags as in `-um`, or stuck to it.
+pub fn module<'w>(previous: &str, word: &'w str) -> Option<&'w str> {
+    fn after_m(option: &str) -> Option<&str> {
+        option
+            .strip_prefix('-')?
+            .trim_start_matches(|c| "bBdEiIOPqsSuvx".contains(c))
+            .strip_prefix('m')
+    }
+    if after_m(previous) == Some("") {
+        Some(word)
+    } else {
+        after_m(word).filter(|name| !name.is_empty())
+    }
+}

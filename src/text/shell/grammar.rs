@@ -17,12 +17,13 @@ impl Scanner<'_> {
             if closed || matches!(self.peek(), None | Some(')' | ';')) {
                 return Ok(statements);
             }
-            let start = self.at;
+            let (start, folder) = (self.at, self.folder.clone());
             let chained = self.chain()?;
             let span = start..self.last_end;
             let background = self.eat("&");
             if background {
                 self.syntax.backgrounds.push(self.at);
+                self.folder = folder;
                 // Enclosing it would change which process `$!` names.
                 self.syntax.pipelines.pop_if(|pipeline| pipeline.span == span);
             } else if !self.rest().starts_with(";;") && !self.rest().starts_with(";&") {
@@ -43,9 +44,11 @@ impl Scanner<'_> {
     /// Reads pipelines joined by `&&` and `||`, and says whether there were several.
     fn chain(&mut self) -> Scan<bool> {
         let (mut untested, mut chained) = (self.syntax.substitutions.len(), false);
+        let mut after_first = None;
         loop {
             let latest = self.syntax.substitutions.len();
             self.pipeline()?;
+            let assigned = *after_first.get_or_insert(self.assigned.len());
             if self.eat("||") {
                 for inner in self.substitutions_since(untested) {
                     inner.tested = true;
@@ -56,6 +59,7 @@ impl Scanner<'_> {
                     inner.chained = true;
                 }
             } else {
+                self.assigned.truncate(assigned);
                 return Ok(chained);
             }
             (chained, self.syntax.compound) = (true, true);
@@ -99,7 +103,7 @@ impl Scanner<'_> {
     }
 
     fn command(&mut self) -> Scan {
-        let start = self.at;
+        let (start, folder, assigned) = (self.at, self.folder.clone(), self.assigned.len());
         if self.eat_keyword("coproc") {
             self.syntax.compound = true;
             self.blanks();
@@ -113,15 +117,15 @@ impl Scanner<'_> {
             self.gaps()?;
             self.nested(Self::command)?;
             self.syntax.functions.push(start..self.last_end);
+            self.assigned.truncate(assigned);
             return Ok(());
         }
         if self.sees_arithmetic() {
             self.double_parentheses()?;
         } else if self.eat("(") {
-            let folder = self.folder.clone();
             self.list()?;
             self.close(start, ")")?;
-            self.folder = folder;
+            self.folder.clone_from(&folder);
         } else {
             match OPENERS.into_iter().find(|opener| self.eat_keyword(opener)) {
                 None => return self.simple_command(),
@@ -134,6 +138,8 @@ impl Scanner<'_> {
             }
         }
         self.syntax.compound = true;
+        self.syntax.may_skip_cd |= self.folder != folder;
+        self.assigned.truncate(assigned);
         let mut command = Command::default();
         self.blanks();
         while self.redirect(&mut command)? {
@@ -172,7 +178,9 @@ impl Scanner<'_> {
         loop {
             self.condition()?;
             self.close(start, "then")?;
+            let assigned = self.assigned.len();
             self.list()?;
+            self.assigned.truncate(assigned);
             if !self.eat_keyword("elif") {
                 break;
             }

@@ -16,6 +16,7 @@ use super::template::{Hole, Part, Template};
 mod direct;
 mod document;
 mod expansion;
+mod find;
 mod grammar;
 mod names;
 mod quote;

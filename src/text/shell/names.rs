@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::find;
 use super::scanner::scan;
 use super::syntax::{Command, HOLE, Lexeme, Syntax, UNKNOWN};
 use crate::text::mentions::{code, python};
@@ -34,6 +35,7 @@ pub struct Names {
     pub tails: Vec<String>,
     pub variables: Vec<String>,
     index: HashMap<String, usize>,
+    may_skip_cd: bool,
 }
 
 /// Whether the first line of a script asks for a shell.
@@ -48,6 +50,19 @@ fn is_shell(program: &str) -> bool {
 
 fn is_glob(word: &Lexeme) -> bool {
     word.text.contains(['*', '?', '[', '{'])
+}
+
+/// Whether the first of these commands deletes the files that it names or finds.
+fn deletes(commands: &[Command]) -> bool {
+    let is = |command: &Command, program: &str| path::split(command.name()).1 == program;
+    let removes = |command: &Command| {
+        command.words.iter().any(|word| matches!(&*word.text, "rm" | "-delete"))
+    };
+    match commands {
+        [first, ..] if is(first, "rm") || is(first, "find") && removes(first) => true,
+        [first, next, ..] => is(first, "find") && is(next, "xargs") && removes(next),
+        _ => false,
+    }
 }
 
 impl Names {
@@ -68,12 +83,13 @@ impl Names {
     }
 
     pub(super) fn of_syntax(syntax: &Syntax) -> Self {
-        let mut names = Self { variables: syntax.variables.clone(), ..Self::default() };
+        let (variables, may_skip_cd) = (syntax.variables.clone(), syntax.may_skip_cd);
+        let mut names = Self { variables, may_skip_cd, ..Self::default() };
         let mut words = syntax.commands.iter().flat_map(|command| &command.words);
         let python =
             words.any(|word| python::is_program(&word.text) || word.text.starts_with(UNKNOWN));
-        for command in &syntax.commands {
-            names.add_command(command, python);
+        for (at, command) in syntax.commands.iter().enumerate() {
+            names.add_command(command, deletes(&syntax.commands[at..]), python);
         }
         for (folder, text) in &syntax.documents {
             names.add_code(folder, &code::without_comments(text), python);
@@ -81,7 +97,7 @@ impl Names {
         names
     }
 
-    fn add_command(&mut self, command: &Command, python: bool) {
+    fn add_command(&mut self, command: &Command, deletes: bool, python: bool) {
         let (folder, program) = (&command.folder, path::split(command.name()).1);
         let usage = if HARMLESS.contains(&program) { Use::Read } else { Use::Handed };
         if usage == Use::Handed && !command.words.iter().any(is_glob) {
@@ -90,13 +106,14 @@ impl Names {
         let mut in_shell = false;
         for (index, word) in command.words.iter().enumerate() {
             let previous = index.checked_sub(1).map_or("", |index| &command.words[index].text);
-            if is_glob(word) && self.add_special_glob(command, previous, &word.text) {
+            // Outputs are not to be built only to be deleted.
+            if is_glob(word) && (deletes || self.add_special_glob(command, index)) {
                 continue;
             }
             if program == "tee" && index > 0 {
                 self.add(folder, &word.text, Use::Written);
-            } else if previous == "-m" && python {
-                for file in &python::program_files(&word.text) {
+            } else if python && let Some(module) = python::module(previous, &word.text) {
+                for file in &python::program_files(module) {
                     self.add(folder, file, Use::Read);
                 }
             } else if in_shell && previous.starts_with('-') && previous.ends_with('c') {
@@ -115,35 +132,28 @@ impl Names {
     }
 
     /// Takes a glob that does not stand for files to read in the command's folder. False if it does.
-    fn add_special_glob(&mut self, command: &Command, previous: &str, glob: &str) -> bool {
-        let has = |option: &str| command.words.iter().any(|word| word.text == option);
-        match path::split(command.name()).1 {
-            // Outputs are not to be built only to be deleted.
-            "rm" => true,
-            "find" if has("-delete") => true,
-            "find" if previous == "-name" => {
-                let between = if has("-maxdepth") && has("1") { "" } else { "**/" };
-                let starts = command.words[1..].iter().map(|word| word.text.trim_end_matches('/'));
-                let starts = starts.skip_while(|start| matches!(*start, "-H" | "-L" | "-P"));
-                let mut starts = starts.take_while(|start| !start.starts_with(['-', '(', '!']));
-                for start in [starts.next().unwrap_or(".")].into_iter().chain(starts) {
-                    self.add(&command.folder, &format!("{start}/{between}{glob}"), Use::Matched);
-                }
-                true
-            }
-            _ => previous == "--exclude" || glob.starts_with("--exclude="),
+    fn add_special_glob(&mut self, command: &Command, index: usize) -> bool {
+        let before = |by: usize| index.checked_sub(by).map_or("", |at| &command.words[at].text);
+        let (glob, option) = (before(0), before(1));
+        if path::split(command.name()).1 != "find" || !matches!(option, "-name" | "-iname") {
+            return option == "--exclude" || glob.starts_with("--exclude=");
         }
+        if matches!(before(2), "!" | "-not") {
+            return true;
+        }
+        let Some(globs) = find::globs(command, option, glob) else { return false };
+        for glob in globs {
+            self.add(&command.folder, &glob, Use::Matched);
+        }
+        true
     }
 
     /// Another shell expands what this one only quotes.
     fn add_inner_shell(&mut self, folder: &str, script: &str) {
-        let inner = scan(&script.replace(HOLE, "_")).unwrap_or_default();
+        let inner = Self::of_syntax(&scan(&script.replace(HOLE, "_")).unwrap_or_default());
         self.variables.extend(inner.variables);
-        let here = inner.commands.iter().filter(|command| command.folder.is_empty());
-        let words =
-            here.filter(|command| command.name() != "rm").flat_map(|command| &command.words);
-        for glob in words.filter(|word| word.expands && word.text.contains('*')) {
-            self.add(folder, &glob.text, Use::Matched);
+        for (glob, usage) in inner.files.iter().filter(|(_, usage)| *usage == Use::Matched) {
+            self.add(folder, glob, *usage);
         }
     }
 
@@ -227,8 +237,8 @@ impl Names {
             return self.insert(name, usage);
         }
         self.insert(&format!("{folder}/{name}"), usage);
-        // The `cd` may have been in a branch that is not taken. For a glob that guess costs too much.
-        if !written && !name.contains('*') {
+        // The `cd` may not have been taken. A glob would bring in much, so it needs a cause for doubt.
+        if !written && (is_lost || self.may_skip_cd || !name.contains('*')) {
             self.insert(name, Use::Read);
         }
     }

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::mem;
 use std::ops::Range;
 
+use indexmap::IndexSet;
+
 use super::document::Document;
 use super::syntax::{Edit, Fault, HOLE, Quote, Scan, Spot, Syntax, When};
 
@@ -24,7 +26,8 @@ pub struct Scanner<'a> {
     /// Here-documents whose text starts after the next line end.
     pub pending: Vec<Document>,
     pub folder: String,
-    pub assigned: HashSet<String>,
+    /// The variables that are surely set by now, in order.
+    pub assigned: IndexSet<String>,
     /// Arrays whose subscripts are text and not arithmetic.
     pub maps: HashSet<String>,
     /// Each variable that is set, with the text that gives its value.

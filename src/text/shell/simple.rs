@@ -96,6 +96,9 @@ impl Scanner<'_> {
             {
                 self.mark(&word.span, |spot| spot.reread = true);
             }
+            if raw[name_length(raw)..].starts_with("+=") {
+                self.expand(variable);
+            }
             if !matches!(name, "export" | "readonly") || word.text.contains('=') {
                 self.assigned.insert(variable.to_owned());
             }

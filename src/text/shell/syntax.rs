@@ -30,6 +30,8 @@ pub struct Syntax {
     pub status_reads: Vec<usize>,
     /// Whether there is more to it than simple commands and pipes.
     pub compound: bool,
+    /// A `cd` stands in a branch, a loop or a function.
+    pub may_skip_cd: bool,
 }
 
 /// Where a placeholder stands.

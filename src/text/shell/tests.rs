@@ -22,6 +22,8 @@ fn words(text: &str, written: bool) -> Vec<String> {
 fn files_are_found_wherever_they_are_named() {
     for (text, file) in [
         ("python clean.py", "clean.py"),
+        ("python -um pk.m", "pk/m.py"),
+        ("python -mpk.m", "pk/m.py"),
         ("./run", "run"),
         ("tool --ref=lookup.csv", "lookup.csv"),
         ("tool --ref='my table.csv'", "my table.csv"),
@@ -62,6 +64,17 @@ fn variables_count_until_they_are_assigned() {
         I=${I:-x}; J=1 true; echo $J $DATAMAKE_CPUS $1 # $K
         sh -c 'echo $L'; python -c 'os.environ[\"M\"]'; cat <<'E'\n$N\nE";
     assert_eq!(compile(text).variables(), ["C", "F", "G", "H", "I", "J", "L", "M"]);
+    for before in [
+        "if false; then V=1; fi",
+        "if true; then V=1; else echo $V; fi; V=2",
+        "true || V=1",
+        "V+=x",
+        "(V=1)",
+        ": $(V=1)",
+        "f() { local V=1; }",
+    ] {
+        assert_eq!(compile(&format!("{before}; echo $V")).variables(), ["V"], "{before}");
+    }
 }
 
 #[test]

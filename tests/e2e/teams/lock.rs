@@ -197,3 +197,43 @@ fn a_clone_agrees_on_the_outputs_that_a_recipe_only_names() {
     );
     clone_of(&locked(first), "").run("status --check").ok();
 }
+
+#[test]
+fn a_clone_knows_side_files_behind_a_glob() {
+    let p = samples();
+    p.edit("> {output}\"\n}\ntarget", "> {output}; touch {output}.idx\"\n}\ntarget");
+    p.edit("clean/*.csv", "clean/*");
+    clone_of(&locked(p), "").run("status --check").ok();
+}
+
+#[test]
+fn what_another_checkout_has_adopted_is_no_leftover() {
+    let first = locked(samples());
+    let second = clone_of(&first, "").built();
+    first.remove("raw/b.csv").run("adopt clean/b.csv").ok();
+    let lock = locked(first).file("Datafile.lock").text();
+    second.remove("raw/b.csv").write("Datafile.lock", &lock).build().did_nothing();
+    second.run("clean --leftovers").ok();
+    second.run("lock").ok();
+    second.file("Datafile.lock").is(&lock);
+}
+
+#[test]
+fn sources_behind_a_stale_list_stay_locked() {
+    let p = samples().with("list", "a\n");
+    p.add(r#"target "ids" { input "list"; run "cp {input} {output}"; }; wildcard "sample" lines="ids""#);
+    let p = locked(p);
+    p.write("list", "a\nb\n").run("lock").ok();
+    p.file("Datafile.lock").has(r#""source":"raw/a.csv""#);
+}
+
+#[test]
+fn a_source_that_holds_a_secret_is_not_uploaded() {
+    let p = recipe("cat .env login data > /dev/null; touch {output}");
+    p.write(".env", "A=unset").write("login", "key made-up").write("data", "plain");
+    let p = locked(p);
+    p.env("API_TOKEN", "made-up")
+        .run("store push --sources --cache ../cache")
+        .ok()
+        .says(["Uploaded 1 source", "Holds a secret, so left out: .env, login"]);
+}
