@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::mpsc::Receiver;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::clean;
 use super::desk::Desk;
@@ -17,8 +17,9 @@ use crate::survey::board::Phase;
 use crate::survey::event::{Event, Progress};
 use crate::text::problem::{Problem, Result};
 
-/// So many new digests wait in memory for the build's end.
+/// So many new digests wait in memory for the build's end, and all do in a build this short.
 const MOST_DIGESTS: usize = 12_000;
+const SHORT: Duration = Duration::from_secs(1);
 
 impl Driver<'_, '_> {
     /// Runs the build. Even after a problem of its own, it returns only when no job runs.
@@ -206,7 +207,7 @@ impl Driver<'_, '_> {
     /// Keeps a large build's memory flat, and spares the next one much hashing if this is killed.
     fn store_digests(&mut self) -> Result<()> {
         let disk = &self.runner.disk;
-        if disk.learned() >= self.unstored + MOST_DIGESTS {
+        if disk.learned() >= self.unstored + MOST_DIGESTS && self.began.elapsed() > SHORT {
             self.planner.project.state.remember(&disk.take_learned())?;
             self.unstored = disk.learned();
         }

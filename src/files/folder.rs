@@ -75,6 +75,8 @@ pub(super) fn look(
     let mut hasher = hasher();
     let (mut size, mut linked, mut written, mut lines) = (0, false, 0, Vec::new());
     for batch in entries.chunks(8192) {
+        // A build may have stored its digests since the last hint.
+        disk.expect_files(entries.len());
         let members = pool::map(batch, |(is_folder, member)| {
             if *is_folder {
                 // For the witness: its stamp moves when its names change.
