@@ -47,7 +47,7 @@ pub fn adopt(project: &Project, request: &Request) -> Result<Adoption> {
         let (itself, below) =
             (project.state.placed(&leftover)?, project.state.placed_below(&leftover)?);
         for placed in itself.into_iter().chain(below) {
-            project.state.unplace(&placed.path)?;
+            project.state.adopt_source(&placed.path)?;
             project.state.forget_job(&placed.job)?;
             adoption.sources.push(placed.path);
         }

@@ -78,6 +78,9 @@ impl Driver<'_, '_> {
         let fresh = board.all(Phase::is_done).filter(|node| graph.is_job(*node)).count();
         let stale: Vec<_> = board.all(|phase| phase == Phase::Stale).collect();
         self.emit(Event::Started { run: self.seat.run, jobs: self.progress.total + fresh, fresh })?;
+        if self.planner.late == 0 {
+            self.planner.jobless_notices().into_iter().try_for_each(|notice| self.emit(notice))?;
+        }
         self.is_waiting()?;
         for node in stale {
             self.enlist(node)?;

@@ -56,7 +56,7 @@ impl Driver<'_, '_> {
             work.action.previous.extend(placed.map(|placed| Previous {
                 path: placed.path,
                 digest: placed.digest,
-                adopted: placed.adopted,
+                must_keep: placed.adopted,
                 side: true,
             }));
             work.action.previous.extend(self.planner.made_elsewhere(job, &side.path, true));

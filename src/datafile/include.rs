@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use foldhash::HashSet;
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use walkdir::WalkDir;
 
 use super::faults::Faults;
@@ -20,10 +20,31 @@ const DEEPEST: usize = 32;
 pub struct Document {
     pub nodes: Vec<Node>,
     pub files: Vec<String>,
+    pub searches: Vec<Search>,
     bytes: u64,
     /// The real paths of the files being read, outermost first.
     open: Vec<PathBuf>,
     done: HashSet<PathBuf>,
+}
+
+/// An `include` with a glob.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// Those that it has listed, starting with the one that the glob is relative to.
+    pub folders: Vec<String>,
+    glob: GlobMatcher,
+}
+
+impl Search {
+    pub fn would_include(&self, file: &str) -> bool {
+        let below = match &*self.folders[0] {
+            "." => Some(file).filter(|file| path::is_inside(file)),
+            folder => file.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/')),
+        };
+        below.is_some_and(|below| {
+            self.glob.is_match(below) && !below.split('/').any(|name| name.starts_with('.'))
+        })
+    }
 }
 
 impl Document {
@@ -75,7 +96,8 @@ impl Document {
         let special = written.text[..star].find(['[', '{']).unwrap_or(star);
         let folder_end = written.text[..special].rfind('/').map_or(0, |slash| slash + 1);
         let (folder, pattern) = written.text.split_at(folder_end);
-        let files = matches(&beside(written, folder), pattern)?;
+        let (files, search) = search(&beside(written, folder), pattern)?;
+        self.searches.push(search);
         if files.is_empty() {
             return Err(Problem::new(format!("`{}` matches no file", written.text))
                 .advise("the path is relative to the file that holds the `include`"));
@@ -104,12 +126,12 @@ fn beside(value: &Value, relative: &str) -> String {
     }
 }
 
-fn matches(folder: &str, pattern: &str) -> Result<Vec<String>> {
+fn search(folder: &str, pattern: &str) -> Result<(Vec<String>, Search)> {
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
     let glob = glob.context(|| "this is not a glob")?.compile_matcher();
     let depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
     let walk = WalkDir::new(folder).min_depth(1).max_depth(depth).follow_links(true).into_iter();
-    let mut files = Vec::new();
+    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
     for entry in walk.filter_entry(|entry| !is_hidden(entry.path())) {
         let entry = match entry {
             Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,
@@ -121,12 +143,15 @@ fn matches(folder: &str, pattern: &str) -> Result<Vec<String>> {
             Ok(entry) => entry,
         };
         let below = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+        let file = path::join(folder, &below.to_string_lossy());
         if entry.file_type().is_file() && glob.is_match(below) {
-            files.push(path::join(folder, &below.to_string_lossy()));
+            files.push(file);
+        } else if entry.file_type().is_dir() && entry.depth() < depth {
+            folders.push(file);
         }
     }
     files.sort();
-    Ok(files)
+    Ok((files, Search { folders, glob }))
 }
 
 fn is_hidden(path: &std::path::Path) -> bool {

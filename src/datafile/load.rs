@@ -109,6 +109,7 @@ fn interpret(mut document: Document, settings: &Settings) -> Result<Datafile> {
         schedules,
         hooks,
         files: document.files.clone(),
+        searches: document.searches.clone(),
         params_files,
         unused,
     })

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+pub use super::include::Search;
 use super::rule::{Hook, Keep, Rule, Text};
 use crate::text::date;
 use crate::text::problem::Place;
@@ -48,6 +49,7 @@ pub struct Datafile {
     pub hooks: Vec<Hook>,
     /// The Datafile and what it includes, relative to the project.
     pub files: Vec<String>,
+    pub searches: Vec<Search>,
     /// The files of the `params` nodes, relative to the project.
     pub params_files: Vec<String>,
     pub unused: Vec<Unused>,

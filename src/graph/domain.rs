@@ -1,6 +1,7 @@
 //! The values of declared wildcards, and the cells of their sheets.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
@@ -9,6 +10,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
+use super::rules::Rules;
 use super::scope::{Keys, Scope, Value, bind};
 use super::{MOST_JOBS, too_many};
 use crate::datafile::rule::{Text, Values};
@@ -38,6 +40,22 @@ pub(super) struct Tables {
     sheets: Mutex<HashMap<String, Arc<Sheet>>>,
     /// By file, column, `where=` and `match=`.
     domains: Mutex<HashMap<[String; 4], Arc<Domain>>>,
+}
+
+impl Rules {
+    /// In words, each `where=` that has left a sheet with no rows.
+    pub fn emptied_sheets(&self) -> Vec<String> {
+        let domains = lock(&self.tables.domains);
+        let emptied = domains.iter().filter(|([.., filter, _], domain)| {
+            let had_rows = domain.sheet.as_ref().is_some_and(|column| column.sheet.rows() > 0);
+            had_rows && !filter.is_empty() && domain.rows.is_empty()
+        });
+        let say = |([file, _, filter, _], _): (&[String; 4], _)| {
+            format!("`{filter}` keeps no row of {file}")
+        };
+        let texts: BTreeSet<_> = emptied.map(say).collect();
+        texts.into_iter().collect()
+    }
 }
 
 impl Domain {

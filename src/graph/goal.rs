@@ -8,6 +8,7 @@ use super::{Graph, TASK, shown};
 use crate::datafile::COMMANDS;
 use crate::datafile::rule::Text;
 use crate::files::paths::FileId;
+use crate::text::date;
 use crate::text::glob::{self, Piece};
 use crate::text::path;
 use crate::text::pattern::{Pattern, Token};
@@ -172,6 +173,9 @@ impl Graph<'_> {
             None if matches!(text, "tick" | "backfill" | "skip" | "pause" | "resume") => {
                 problem.advise(format!("the command is `datamake schedule {text}`"))
             }
+            None if let Some(day) = self.other_session(text) => {
+                problem.advise(format!("for another day than today's, add `--session {day}`"))
+            }
             None => {
                 let known = self.suggestions(self.paths.get(file).to_owned());
                 problem
@@ -204,6 +208,14 @@ impl Graph<'_> {
             _ => files.push(file),
         }
         Ok(())
+    }
+
+    /// The date in a goal, if the Datafile has rules by session time.
+    fn other_session<'t>(&self, goal: &'t str) -> Option<&'t str> {
+        self.rules.ids().find(|id| self.rules.rule(*id).name.contains("{session_"))?;
+        let mut days = (0..goal.len()).filter_map(|at| goal.get(at..at + 10));
+        let today = self.rules.file.session.as_deref().unwrap_or_default();
+        days.find(|day| date::is_date(day) && !today.starts_with(day))
     }
 
     /// Names to offer for a mistyped goal.

@@ -96,6 +96,13 @@ impl Graph<'_> {
                     format!("the output {path} would replace the Datafile, `.git` or `.datamake`");
                 return Err(Problem::new(message).at(&output.path.place, "this output"));
             }
+            let searches = &self.rules.file.searches;
+            if let Some(output) =
+                declared.filter(|_| searches.iter().any(|s| s.would_include(path)))
+            {
+                let message = format!("an `include` would read the output {path} as rules");
+                return Err(Problem::new(message).at(&output.path.place, "this output"));
+            }
             if let Some(output) = declared.filter(|_| path::is_url(path))
                 && (folder || temp || output.update || path::is_web(path))
             {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::Graph;
 use super::choice::Ability;
 use super::node::Origin;
-use super::rules::{RuleId, Rules, each_name};
+use super::rules::{RuleId, Rules, any_name};
 use super::scope::Scope;
 use super::shape::{Open, Shape};
 use crate::datafile::rule::{Name, Output, Values};
@@ -45,7 +45,8 @@ pub trait History: Sync {
 }
 
 pub enum LockedAs {
-    Source,
+    /// A leftover that has been made a source.
+    Adopted,
     /// A side file of this job.
     Beside(String),
 }
@@ -94,7 +95,7 @@ impl Graph<'_> {
         };
         let is_ours: Result<bool> = if is_partition { Ok(false) } else { is_ours() };
         // Another checkout may have adopted it.
-        let is_adopted = || matches!(self.roles.locked_as(path), Some(LockedAs::Source));
+        let is_adopted = || matches!(self.roles.locked_as(path), Some(LockedAs::Adopted));
         Ok(if is_ours? && !is_adopted() { Origin::Leftover } else { source })
     }
 
@@ -195,11 +196,8 @@ impl Graph<'_> {
 }
 
 fn has_param(scope: Scope, input: usize) -> bool {
-    let mut found = false;
-    each_name(scope.rule, &scope.rule.inputs[input].node.path.template, &mut |name| {
-        found |= matches!(name, Name::Param(_));
-    });
-    found
+    let path = &scope.rule.inputs[input].node.path.template;
+    any_name(scope.rule, path, |name| matches!(name, Name::Param(_)))
 }
 
 /// A rule's name without the names of its placeholders, which may change freely.

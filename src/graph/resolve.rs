@@ -92,7 +92,7 @@ impl Graph<'_> {
             && !scope.product(&request.text.template)?.is_empty()
         {
             return Err(Problem::new("this input's path is empty")
-                .advise("add `optional=#true` if it may be"));
+                .advise("give its cell or parameter a value, or add `optional=#true`"));
         }
         for path in paths {
             if path::is_web(&path) {

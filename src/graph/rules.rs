@@ -179,6 +179,13 @@ pub fn each_name<'r>(rule: &'r Rule, template: &Template, each: &mut dyn FnMut(&
     }
 }
 
+/// Whether a template has a placeholder that passes a test, through arguments too.
+pub fn any_name(rule: &Rule, template: &Template, test: impl Fn(&Name) -> bool) -> bool {
+    let mut found = false;
+    each_name(rule, template, &mut |name| found |= test(name));
+    found
+}
+
 /// The wildcards that some texts mention, each once, in order.
 pub fn wildcards_in<'t>(rule: &Rule, texts: impl IntoIterator<Item = &'t Text>) -> Vec<usize> {
     let mut found = Vec::new();

@@ -17,7 +17,12 @@ pub fn is_file_glob(word: &str) -> bool {
     let has_star = word.split_once('*').is_some_and(|(before, after)| {
         before.contains('/') || after.len() > 1 && after.contains('.')
     });
-    has_star || is_path && (before.contains('/') || word.contains('{') && after.contains(','))
+    // As in `r[12].fq`. A query starts with a dot, or has more than a name.
+    let is_name = !before.is_empty()
+        && !word.starts_with('.')
+        && word.chars().all(|c| c.is_alphanumeric() || "._-?[]".contains(c));
+    has_star
+        || is_path && (is_name || before.contains('/') || word.contains('{') && after.contains(','))
 }
 
 pub fn patterns(glob: &str) -> Vec<Pattern> {
@@ -57,8 +62,12 @@ pub fn read_globs(words: [&Words; 2]) -> impl Iterator<Item = &str> {
 /// Whether the recipe makes or works in a glob's folder, which may then hold its scratch files.
 pub fn may_fill(words: [&Words; 2], glob: &str) -> bool {
     let folder = glob.split_once("/**").map_or(path::split(glob).0, |(above, _)| above);
+    let is_deep = glob.contains("**");
     let fills = |words: &&Words| {
-        words.handed.iter().any(|handed| handed == folder)
+        words
+            .handed
+            .iter()
+            .any(|handed| handed == folder || is_deep && path::is_below(handed, folder))
             || words.written.iter().any(|file| path::is_below(file, folder))
     };
     folder != "." && words.iter().any(fills)

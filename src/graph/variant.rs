@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::node::NodeId;
-use super::rules::each_name;
+use super::rules::any_name;
 use super::scope::Scope;
 use super::shell_glob::is_file_glob;
 use crate::datafile::rule::{Name, Text};
@@ -149,20 +149,14 @@ impl<'a> Scope<'a> {
 
     /// Whether a template has the same text for every job of the rule.
     fn is_fixed(&self, template: &Template) -> bool {
-        let mut fixed = true;
-        each_name(self.rule, template, &mut |name| {
-            fixed &= matches!(name, Name::Param(_) | Name::Argument(_))
-        });
-        fixed
+        !any_name(self.rule, template, |name| !matches!(name, Name::Param(_) | Name::Argument(_)))
     }
 
     /// Whether a template leads to an input, an output or the like.
     fn is_builtin(&self, template: &Template) -> bool {
-        let mut found = false;
-        each_name(self.rule, template, &mut |name| {
-            found |= matches!(name, Name::Input(_) | Name::Output(_) | Name::Cpus | Name::Attempt);
-        });
-        found
+        any_name(self.rule, template, |name| {
+            matches!(name, Name::Input(_) | Name::Output(_) | Name::Cpus | Name::Attempt)
+        })
     }
 
     fn compile(&self) -> Result<Variant> {
@@ -282,11 +276,9 @@ impl<'a> Scope<'a> {
 
     /// Whether a word may name a file other than the job's own inputs and outputs.
     fn may_name_more(&self, word: &Template) -> bool {
-        let (mut staged, mut varies) = (Vec::new(), false);
+        let mut staged = Vec::new();
         self.add_named_outputs(word, &mut staged);
-        each_name(self.rule, word, &mut |name| {
-            varies |= matches!(name, Name::Cpus | Name::Attempt)
-        });
+        let varies = any_name(self.rule, word, |name| matches!(name, Name::Cpus | Name::Attempt));
         let is_input =
             |hole: &Hole| matches!(self.rule.names[hole.slot], Name::Input(_)) && hole.is_plain();
         let is_list = word.holes().any(|hole| hole.form == Form::List);

@@ -225,7 +225,7 @@ pub fn view(state: &State, run: &Run) -> Result<RunView> {
 /// The newest run that has ended, and not well. If its session time has succeeded since, one of
 /// the same schedule that is still to be made good comes first.
 pub fn last_failed(state: &State) -> Result<i64> {
-    let (mut before, mut mended) = (i64::MAX, None);
+    let (mut before, mut mended, mut resumed) = (i64::MAX, None, Vec::new());
     loop {
         let runs = state.runs(before, 100)?;
         let Some(oldest) = runs.last() else {
@@ -237,14 +237,13 @@ pub fn last_failed(state: &State) -> Result<i64> {
         before = oldest.id;
         for run in runs {
             let run = settled(state, run)?;
-            if run
-                .ending
-                .as_ref()
-                .is_none_or(|ending| ending == "succeeded" || ending == "replanned")
-            {
+            let Request { settings, resumes, .. } =
+                serde_json::from_str(&run.request).unwrap_or_default();
+            let ending = run.ending.as_deref();
+            resumed.extend(resumes.map(|(id, _)| id).filter(|_| ending == Some("succeeded")));
+            if matches!(ending, None | Some("succeeded" | "replanned")) {
                 continue;
             }
-            let Request { settings, .. } = serde_json::from_str(&run.request).unwrap_or_default();
             if mended.as_ref().is_some_and(|(_, schedule)| *schedule != settings.schedule) {
                 continue;
             }
@@ -253,7 +252,9 @@ pub fn last_failed(state: &State) -> Result<i64> {
                 Some((schedule, time)) => state.session_attempts(schedule, time)?,
                 None => Vec::new(),
             };
-            if attempts.last().is_none_or(|attempt| attempt.result != "succeeded") {
+            // In another time zone, a day's retry is the attempt of another moment.
+            let is_resumed = resumed.contains(&resumes.map_or(run.id, |(id, _)| id));
+            if attempts.last().is_none_or(|attempt| attempt.result != "succeeded" && !is_resumed) {
                 return Ok(run.id);
             }
             mended.get_or_insert((run.id, settings.schedule));
@@ -300,8 +301,8 @@ pub fn is_hidden(value: &str) -> bool {
     value.contains("***")
 }
 
-/// Those of the given parameters that a stored request hides.
-pub fn unhide(stored: &Request, given: &[(String, String)]) -> Vec<(String, String)> {
-    let hidden = || stored.settings.params.iter().filter(|(_, value)| is_hidden(value));
-    given.iter().filter(|(name, _)| hidden().any(|(other, _)| other == name)).cloned().collect()
+/// Whether a value fits what is left of one that is stored with a secret hidden.
+pub fn fits_hidden(stored: &str, value: &str) -> bool {
+    let (start, end) = (stored.split("***").next(), stored.rsplit("***").next());
+    start.zip(end).is_some_and(|(start, end)| value.starts_with(start) && value.ends_with(end))
 }

@@ -88,6 +88,7 @@ impl Found {
         for file in file.files.iter().chain(&file.params_files) {
             self.add_text(file);
         }
+        self.folders.extend(file.searches.iter().flat_map(|search| &search.folders).cloned());
         let mut planner = Planner::without_goals(&project, request)?;
         // Late lists are taken as the last build left them. Before one, some cannot be read.
         planner.graph.open_all_gates();

@@ -65,7 +65,7 @@ pub struct Previous {
     pub path: String,
     pub digest: Digest,
     /// It cannot be made again, so it is rescued if it is replaced.
-    pub adopted: bool,
+    pub must_keep: bool,
     pub side: bool,
 }
 

@@ -5,6 +5,7 @@ pub mod away;
 pub mod cache;
 mod collect;
 pub mod container;
+mod database;
 mod download;
 pub mod entry;
 pub mod inputs;

@@ -92,7 +92,7 @@ fn fate(work: &Work, file: &str, now_at: &str, old: &Seen) -> Fate {
         .action
         .previous
         .iter()
-        .any(|last| last.path == file && last.digest == old.digest && !last.adopted);
+        .any(|last| last.path == file && last.digest == old.digest && !last.must_keep);
     let was_base = work.bases.iter().any(|(base, digest)| base == file && *digest == old.digest);
     let is_empty =
         old.is_folder() && fs::read_dir(now_at).is_ok_and(|mut entries| entries.next().is_none());

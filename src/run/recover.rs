@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::away::ticket;
 use super::journal::{self, Aside, Entry};
-use super::retire;
+use super::{database, retire};
 use crate::files::stamp::{Stamp, Status};
 use crate::files::{layout, moves};
 use crate::state::live::{self, Build};
@@ -81,6 +81,10 @@ pub(super) fn roll_back(old: &Aside, keep: &mut Keeper) -> io::Result<()> {
         } else {
             moves::remove(&old.aside)
         };
+    }
+    // There was none when the old version left, so it is the attempt's.
+    for log in database::live_logs(&old.path) {
+        keep(&log, &log)?;
     }
     if here.is_some() {
         keep(&old.path, &old.path)?;

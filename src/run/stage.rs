@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use rustix::fs::FileType;
 
 use super::action::{End, Work, hidden};
+use super::database;
 use super::journal::{Aside, Entry};
 use super::{Runner, recover};
 use crate::files::disk::{Role, Seen};
@@ -57,6 +58,9 @@ impl Runner {
         for output in work.action.outputs.clone() {
             let doing = || format!("cannot prepare {}", output.path);
             let mut old = output.path.clone();
+            if output.update {
+                database::refuse_open(&work.action, &old)?;
+            }
             if !output.is_staged() {
                 fs::create_dir_all(path::split(&output.path).0).context(doing)?;
                 let seen = self.look_at_old(work, &output.path, output.folder)?;
@@ -137,6 +141,7 @@ impl Runner {
             ))
             .advise("end its path in `/` if it is a folder output"));
         }
+        database::refuse_open(&work.action, file)?;
         let old = self.disk.look(file, Role::Output)?;
         // A link may have been turned elsewhere since the last version was put there.
         if old.is_some_and(|old| !ours.any(|previous| previous.digest == old.digest)) {

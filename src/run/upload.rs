@@ -14,7 +14,7 @@ impl Runner {
             let (remote, url) = (self.disk.remote()?, &found.path);
             let is_ours = |version| {
                 let mut previous = work.action.previous.iter();
-                previous.any(|last| last.path == *url && last.digest == version && !last.adopted)
+                previous.any(|last| last.path == *url && last.digest == version && !last.must_keep)
             };
             if remote.look(url)?.is_some_and(|version| !is_ours(version)) {
                 remote.fetch(url, false)?;

@@ -1,6 +1,6 @@
 //! What datamake last put at each path.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rusqlite::Row;
 
 use super::State;
@@ -128,6 +128,17 @@ impl State {
     pub fn unplace(&self, file: &str) -> Result<()> {
         self.forget_placed();
         self.execute("DELETE FROM outputs WHERE folder = ? AND name = ?", path::split(file))
+    }
+
+    /// Makes a source of a leftover.
+    pub fn adopt_source(&self, file: &str) -> Result<()> {
+        self.unplace(file)?;
+        self.set(&format!("adopted {file}"), "")
+    }
+
+    pub fn adopted_sources(&self) -> Result<HashSet<String>> {
+        let sql = "SELECT substr(key, 9) FROM meta WHERE key GLOB 'adopted *'";
+        Ok(self.rows(sql, [], |row| row.get(0))?.into_iter().collect())
     }
 
     pub(super) fn forget_placed(&self) {

@@ -1,4 +1,4 @@
-//! Says why goals stand for no job at all, which is a slip more often than it is meant.
+//! Says why goals or sheets stand for no job at all, which is a slip more often than it is meant.
 
 use super::event::Event;
 use super::planner::Planner;
@@ -12,8 +12,13 @@ pub const OF_ANOTHER_BUILD: &str = "was made for another session time or with ot
 const MOST_NOTICES: usize = 5;
 
 impl Planner<'_> {
-    /// Nothing, if the build has any job.
     pub(crate) fn jobless_notices(&self) -> Vec<Event> {
+        let texts = self.project.rules.emptied_sheets().into_iter().chain(self.why_no_job());
+        texts.take(MOST_NOTICES).map(|text| Event::Notice { text }).collect()
+    }
+
+    /// Nothing, if the build has any job.
+    fn why_no_job(&self) -> Vec<String> {
         if self.admitted.iter().any(|node| self.graph.is_job(*node)) {
             return Vec::new();
         }
@@ -34,7 +39,7 @@ impl Planner<'_> {
                 None => "the Datafile has no target or task".into(),
             });
         }
-        texts.into_iter().take(MOST_NOTICES).map(|text| Event::Notice { text }).collect()
+        texts
     }
 
     fn why_unmade(&self, goal: &str) -> String {

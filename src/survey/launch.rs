@@ -131,10 +131,13 @@ impl Planner<'_> {
             previous.extend(placed.map(|placed| Previous {
                 path: placed.path,
                 digest: placed.digest,
-                adopted: placed.adopted || must_keep,
+                must_keep: placed.adopted || must_keep,
                 side,
             }));
             previous.extend(self.made_elsewhere(job, file, false));
+        }
+        if head.good.is_none() {
+            previous.extend(self.sides_from_elsewhere(job));
         }
         Ok(Action { job: key.to_owned(), seq, previous, keep: keep(scope)?, ..Action::default() })
     }

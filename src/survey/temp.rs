@@ -9,15 +9,13 @@ use crate::files::disk::{Role as As, Seen};
 use crate::files::paths::FileId;
 use crate::files::{folder, layout, moves};
 use crate::graph::node::{NodeId, Origin, Output, Role};
-use crate::graph::rules::each_name;
+use crate::graph::rules::any_name;
 use crate::state::record::{Digests, Good, Head};
 use crate::text::path;
 use crate::text::problem::{Context, Result};
 
 fn names_an_input(rule: &Rule, text: &Text) -> bool {
-    let mut found = false;
-    each_name(rule, &text.template, &mut |name| found |= matches!(name, Name::Input(_)));
-    found
+    any_name(rule, &text.template, |name| matches!(name, Name::Input(_)))
 }
 
 impl Planner<'_> {

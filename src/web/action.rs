@@ -14,7 +14,6 @@ use super::reply::{Refusal, Reply};
 use super::{App, confine};
 use crate::datafile::model::Kind;
 use crate::datafile::value;
-use crate::history::runs::{request_of, unhide};
 use crate::text::problem::Problem;
 
 /// What to build. Every field is optional.
@@ -75,14 +74,11 @@ fn building(command: &[&str]) -> Vec<String> {
     command.iter().chain(&["--log-format=json", "--quiet"]).map(|word| (*word).to_owned()).collect()
 }
 
-fn param_option((name, value): &(String, String)) -> String {
-    format!("--param={name}={value}")
-}
-
 impl App {
     /// The options that pass on what `serve` was started with, and then these parameters.
     fn settings(&self, params: &[(String, String)]) -> Vec<String> {
-        self.request.settings.params.iter().chain(params).map(param_option).collect()
+        let params = self.request.settings.params.iter().chain(params);
+        params.map(|(name, value)| format!("--param={name}={value}")).collect()
     }
 
     fn check_goals(&self, goals: &[String]) -> Reply<()> {
@@ -117,14 +113,11 @@ impl App {
     }
 
     pub(super) fn retry(&self, visitor: &Visitor, id: i64, retry: &Retry) -> Reply<Receipt> {
-        let run = runs::find(&data::state()?, id)?;
-        if run.ending.is_none() {
+        if runs::find(&data::state()?, id)?.ending.is_none() {
             return Err(Refusal::new(StatusCode::CONFLICT, format!("run {id} is still running")));
         }
         self.check_goals(retry.from.as_slice())?;
         let mut words = building(&["retry"]);
-        let asked = request_of(id, &run.request)?;
-        words.extend(unhide(&asked, &self.request.settings.params).iter().map(param_option));
         words.extend(retry.from.iter().map(|from| format!("--from={from}")));
         self.command(visitor, &words, &[id.to_string()])
     }

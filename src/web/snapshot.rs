@@ -177,14 +177,12 @@ impl Surveyor {
         let newest = State::open(Access::Read)?.runs(i64::MAX, 20)?;
         let last = newest.into_iter().find(|run| !run.never_began()).and_then(|run| {
             let asked = runs::request_of(run.id, &run.request).ok()?;
-            let (given, mut settings) =
-                (runs::unhide(&asked, &self.request.settings.params), asked.settings);
-            let shown = settings.params.clone();
-            settings.params.retain(|(name, _)| given.iter().all(|(other, _)| other != name));
-            if settings.params.iter().any(|(_, value)| runs::is_hidden(value)) {
-                return None;
+            let (shown, mut settings) = (asked.settings.params.clone(), asked.settings);
+            for (name, value) in settings.params.iter_mut().filter(|(_, v)| runs::is_hidden(v)) {
+                let mut given = self.request.settings.params.iter();
+                let (_, given) = given.rfind(|(other, _)| other == name)?;
+                *value = runs::fits_hidden(value, given).then(|| given.clone())?;
             }
-            settings.params.extend(given);
             // Unless a schedule moves it on, a run's session time would stay the page's for ever.
             if settings.schedule.is_none() && run.ending.as_deref() == Some("succeeded") {
                 (settings.session, settings.neighbours) = (None, None);

@@ -65,3 +65,10 @@ fn if_and_unless_drop_nodes() {
     p.write("extra.txt", "").build_with("-p full=yes -p note=hi").ran(["out.txt"]);
     p.file("out.txt").is("start extra.txt\nhi\n");
 }
+
+#[test]
+fn an_output_that_an_include_would_read_is_refused_before_it_is_made() {
+    let p =
+        Project::new(r#"include "rules/*.kdl"; target "rules/b.kdl" { run "touch {output}"; }"#);
+    p.write("rules/a.kdl", "").build().refused(["an `include` would read the output rules/b.kdl"]);
+}

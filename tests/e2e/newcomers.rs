@@ -75,3 +75,20 @@ fn an_empty_folder_parameter_does_not_lead_to_the_root() {
     let p = Project::new(r#"param "dir"; target "{dir}/a.txt" { run "touch {output}"; }"#);
     p.run("--dry-run --param dir=").refused(["{dir} is empty"]);
 }
+
+#[test]
+fn an_open_workbook_changes_nothing() {
+    let p = crate::support::samples().built();
+    p.write("raw/~$a.csv", "lock").build().did_nothing();
+}
+
+#[test]
+fn more_slips_are_named() {
+    let p = crate::support::rule(r#"input "s.csv"; run "cat ${input}""#)
+        .with("s.csv", "id,qc\na,passed\n");
+    p.build().exits(1).says(["the placeholder is `{input}`"]);
+    p.add(r#"task "load-{session_date}" { run "true"; }"#);
+    p.build_with("load-2024-01-02").refused(["--session 2024-01-02"]);
+    p.add(r#"wildcard "id" sheet="s.csv" where="qc=pass"; target "ids" { run "echo {id} > {output}"; }"#);
+    p.build_with("ids").ok().says(["`qc=pass` keeps no row of s.csv"]);
+}

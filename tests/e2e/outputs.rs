@@ -197,3 +197,24 @@ fn a_folder_of_leftovers_makes_way_for_a_file() {
     p.file("o").is("a\n");
     p.edit(r#""o""#, r#""o/deep/a""#).build().restored(["o/deep/a"]);
 }
+
+#[test]
+fn a_database_with_changes_in_its_log_is_neither_copied_nor_replaced() {
+    let write = r#"import os, sqlite3
+db = sqlite3.connect("out.txt", isolation_level=None)
+db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n)")
+os._exit(0)"#;
+    let mend = "python3 -c \"import sqlite3; db = sqlite3.connect('out.txt'); db.execute('SELECT * FROM t'); db.close()\"";
+    for property in ["", "update=#true"] {
+        let p =
+            Project::new(&format!(r#"target "out.txt" {property} {{ run "touch {{output}}"; }}"#));
+        p.write("../write.py", write).sh("python3 ../write.py");
+        p.build().exits(1).says(["out.txt has changes in out.txt-wal"]);
+        p.sh(mend).build().ran(["out.txt"]);
+    }
+    // What a failed attempt has left in a log goes with it.
+    let p = Project::new(r#"target "out.txt" update=#true { run "touch out.txt"; }"#).built();
+    p.write("../write.py", write).edit("touch out.txt", "python3 ../write.py; false out.txt");
+    p.build().failed(["out.txt"]);
+    p.edit("python3 ../write.py; false", "touch -a").makes("");
+}

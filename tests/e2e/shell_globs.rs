@@ -14,6 +14,9 @@ fn a_glob_counts_whatever_else_the_recipe_does_with_its_folder() {
         "for d in data; do cd $d; cd ..; done; cat data/*.csv",
         "if false; then cd sub; else cat data/*.csv; fi",
         "cd data & wait; cat data/*.csv",
+        "test -d sub && cd sub; cat data/*.csv",
+        "cd sub 2> /dev/null || true; cat data/*.csv",
+        "cat data/**/*.csv",
     ] {
         let p = recipe(&format!("({script}) | tail -1 > {{output}}")).with("data/a.csv", "a\n");
         p.makes("a\n").write("notes.csv", "").build().did_nothing();
@@ -24,6 +27,7 @@ fn a_glob_counts_whatever_else_the_recipe_does_with_its_folder() {
 #[test]
 fn scratch_files_behind_a_glob_are_no_inputs() {
     for script in [
+        "mkdir -p tmp/in; cp in tmp/in/$$.csv; find tmp -name '*.csv' | xargs ls -t | head -1 | xargs cat",
         "mkdir -p tmp/; split in tmp/x; cat tmp/*",
         "mkdir -p tmp; cd tmp; split --additional-suffix=.txt ../in; cat *.txt",
         "mkdir -p tmp; cp in tmp/$(date +%s)$RANDOM; ls -t tmp/* | head -1 | xargs cat",
@@ -64,4 +68,10 @@ fn scratch_files_and_scripts_are_known_again_after_one_run_of_an_edited_recipe()
     p.makes("one\n").sh("sleep 0.02").edit("echo one", "echo two").makes("two\n");
     p.build().did_nothing();
     p.remove("tmp").build().did_nothing();
+}
+
+#[test]
+fn a_class_in_a_bare_name_is_a_glob() {
+    let p = recipe("cat r[12].fq > {output}").with("r1.fq", "one");
+    p.makes("one").write("r1.fq", "two").makes("two");
 }

@@ -41,8 +41,16 @@ pub fn of_code(command: Option<&str>, code: i32) -> String {
 
 /// Bash gives the status of a missing command for an unset variable too.
 pub fn in_view_of(cause: String, tail: &[String]) -> String {
+    let unset = tail.last().and_then(|line| line.strip_suffix(": unbound variable"));
+    let is_unset = |name: &str| unset.is_some_and(|line| line.ends_with(name));
     match cause.strip_suffix(NOT_FOUND) {
-        Some(cause) if tail.last().is_some_and(|line| line.ends_with(": unbound variable")) => {
+        Some(cause)
+            if let Some(name) =
+                ["input", "output"].into_iter().find(|name| is_unset(&format!(" {name}"))) =>
+        {
+            format!("{cause} (a variable is not set; the placeholder is `{{{name}}}`, with no `$`)")
+        }
+        Some(cause) if is_unset("") => {
             format!("{cause} (a variable is not set; for a plain `$`, use single quotes)")
         }
         _ => cause,

@@ -35,6 +35,9 @@ pub(crate) struct Source {
     pub path: String,
     #[serde(flatten)]
     pub blob: Blob,
+    /// It was a leftover, as other checkouts may still take it for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopted: bool,
 }
 
 type Digests = BTreeMap<String, Digest>;

@@ -19,7 +19,8 @@ impl Roles for Project {
             disk.will_read(name.as_ref());
             // A damaged file is reported by whatever needs its results.
             let Lock { sources, targets } = Lock::read(&name).ok().flatten().unwrap_or_default();
-            let sources = sources.into_iter().map(|s| (s.path, (LockedAs::Source, s.blob.digest)));
+            let sources = sources.into_iter().filter(|source| source.adopted);
+            let sources = sources.map(|s| (s.path, (LockedAs::Adopted, s.blob.digest)));
             let sides = targets.into_iter().flat_map(|target| {
                 let beside = move || LockedAs::Beside(target.job.clone());
                 target.beside.into_iter().map(move |(side, digest)| (side, (beside(), digest)))

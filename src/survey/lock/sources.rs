@@ -122,8 +122,8 @@ pub(crate) fn fetch(
     let others = and_more(wanted.len() - 1);
     Err(Problem::new(format!("the shared cache lacks the locked source {}{others}", first.path))
         .advise(format!(
-            "run `datamake store push --sources` in a checkout that has it; if it is gone for good, \
-             delete its line from {name}; `--no-cache` builds without it"
+            "run `datamake store push --sources` in a checkout that has it, or copy it if it holds a secret; \
+             if it is gone for good, delete its line from {name}; `--no-cache` builds without it"
         )))
 }
 

@@ -8,6 +8,7 @@ use super::{Lock, Target};
 use crate::files::digest::Digest;
 use crate::files::disk::{Role, Seen};
 use crate::files::pool::lock;
+use crate::graph::leftover::{LockedAs, Roles};
 use crate::graph::node::NodeId;
 use crate::plan::fingerprint;
 use crate::plan::reason::Reason;
@@ -98,8 +99,20 @@ impl Planner<'_> {
     ) -> impl Iterator<Item = Previous> {
         self.locked_results(job).filter_map(move |target| {
             let digest = *(if side { &target.beside } else { &target.outputs }).get(file)?;
-            Some(Previous { path: file.into(), digest, adopted: target.adopted, side })
+            Some(Previous { path: file.into(), digest, must_keep: target.adopted, side })
         })
+    }
+
+    /// The side files that another checkout has left beside a job's outputs, and that are unchanged.
+    pub(crate) fn sides_from_elsewhere(&self, job: NodeId) -> impl Iterator<Item = Previous> {
+        let folder = path::split(self.graph.key(job)).0;
+        let sides = self.locked_results(job).flat_map(|target| target.beside.keys());
+        let is_there = move |side: &&String| {
+            path::split(side).0 == folder
+                && self.graph.known_maker(side).is_none()
+                && matches!(self.project.locked_as(side), Some(LockedAs::Beside(_)))
+        };
+        sides.filter(is_there).flat_map(move |side| self.made_elsewhere(job, side, true))
     }
 
     /// A locked result in the form in which a job's own is weighed.

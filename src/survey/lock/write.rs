@@ -136,19 +136,20 @@ impl Planner<'_> {
         }
         let own_name = super::name(self.request);
         let mut unmade = Vec::new();
+        let adopted_here = self.project.state.adopted_sources()?;
+        // Such a file is for one machine, and holds its secrets.
+        files.retain(|file| path::split(file).1 != ".env");
         for file in files.into_iter().filter(|file| is_lockable(file) && *file != own_name) {
-            let is_adopted = || matches!(self.project.locked_as(&file), Some(LockedAs::Source));
-            if graph.known_maker(&file).is_none()
-                && (self.project.state.placed(&file)?.is_none() || is_adopted())
-            {
-                unmade.push(file);
+            let is_placed = self.project.state.placed(&file)?.is_some();
+            let adopted = adopted_here.contains(&file) && !is_placed
+                || matches!(self.project.locked_as(&file), Some(LockedAs::Adopted));
+            if graph.known_maker(&file).is_none() && (adopted || !is_placed) {
+                unmade.push((file, adopted));
             }
         }
-        let blobs = pool::map(&unmade, |file| Blob::at(&self.project.rules.disk, file));
-        Ok(unmade
-            .into_iter()
-            .zip(blobs)
-            .filter_map(|(path, blob)| Some(Source { path, blob: blob? }))
-            .collect())
+        let blobs = pool::map(&unmade, |(file, _)| Blob::at(&self.project.rules.disk, file));
+        let source =
+            |((path, adopted), blob): (_, Option<_>)| Some(Source { path, blob: blob?, adopted });
+        Ok(unmade.into_iter().zip(blobs).filter_map(source).collect())
     }
 }

@@ -12,7 +12,6 @@ use crate::run::entry::Blob;
 use crate::survey::board::Phase;
 use crate::survey::lock;
 use crate::survey::planner::Planner;
-use crate::text::path;
 use crate::text::problem::{Problem, Result};
 
 const AT_ONCE: usize = 8;
@@ -90,16 +89,15 @@ impl Planner<'_> {
         self.project.remember().map(|()| Pushed { stale, ..pushed })
     }
 
-    /// Whether a source is a `.env` file, or a small one with the value of a secret that is set.
+    /// Whether a source is a small file with the value of a secret that is set.
     fn holds_a_secret(&self, source: &lock::Source) -> bool {
-        let has_value = || {
-            let text = fs::read_to_string(&source.path).unwrap_or_default();
+        let has_value = |bytes: Vec<u8>| {
+            let text = String::from_utf8_lossy(&bytes);
             self.project.masked(&text) != text
         };
-        path::split(&source.path).1 == ".env"
-            || source.blob.size <= LARGEST_SCANNED
-                && !self.project.secrets().is_empty()
-                && has_value()
+        source.blob.size <= LARGEST_SCANNED
+            && !self.project.secrets().is_empty()
+            && fs::read(&source.path).is_ok_and(has_value)
     }
 
     /// After a survey: the targets' jobs that are fresh, and the names of the others.

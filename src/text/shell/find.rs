@@ -12,7 +12,9 @@ pub fn globs(command: &Command, test: &str, glob: &str) -> Option<Vec<String>> {
     if starts.is_empty() {
         starts.push(".");
     }
-    if command.folder.starts_with(UNKNOWN) || command.folder.is_empty() && starts.contains(&".") {
+    let is_unknown =
+        starts.iter().any(|start| start.contains(UNKNOWN)) || command.folder.starts_with(UNKNOWN);
+    if is_unknown || command.folder.is_empty() && starts.contains(&".") {
         return None;
     }
     let between = if words.windows(2).any(|pair| pair == ["-maxdepth", "1"]) { "" } else { "**/" };

@@ -10,7 +10,7 @@ const COMPARISONS: [&str; 6] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
 impl Scanner<'_> {
     /// Reads statements up to whatever closes them.
     pub fn list(&mut self) -> Scan<Vec<Statement>> {
-        let mut statements = Vec::new();
+        let (mut statements, mut was_chained_cd) = (Vec::new(), false);
         loop {
             self.gaps()?;
             let closed = CLOSERS.iter().any(|closer| self.sees_keyword(closer));
@@ -18,7 +18,9 @@ impl Scanner<'_> {
                 return Ok(statements);
             }
             let (start, folder) = (self.at, self.folder.clone());
+            self.syntax.may_skip_cd |= was_chained_cd;
             let chained = self.chain()?;
+            was_chained_cd = chained && self.folder != folder;
             let span = start..self.last_end;
             let background = self.eat("&");
             if background {
@@ -44,7 +46,7 @@ impl Scanner<'_> {
     /// Reads pipelines joined by `&&` and `||`, and says whether there were several.
     fn chain(&mut self) -> Scan<bool> {
         let (mut untested, mut chained) = (self.syntax.substitutions.len(), false);
-        let mut after_first = None;
+        let (folder, mut after_first) = (self.folder.clone(), None);
         loop {
             let latest = self.syntax.substitutions.len();
             self.pipeline()?;
@@ -54,6 +56,8 @@ impl Scanner<'_> {
                     inner.tested = true;
                 }
                 untested = self.syntax.substitutions.len();
+                self.syntax.may_skip_cd |= self.folder != folder;
+                self.assigned.truncate(assigned);
             } else if self.eat("&&") {
                 for inner in self.substitutions_since(latest) {
                     inner.chained = true;
@@ -248,7 +252,9 @@ impl Scanner<'_> {
                 self.operand(Self::word)?;
             }
             self.close(start, ")")?;
+            let assigned = self.assigned.len();
             self.list()?;
+            self.assigned.truncate(assigned);
             if !(self.eat(";;&") || self.eat(";;") || self.eat(";&")) {
                 return self.close(start, "esac");
             }

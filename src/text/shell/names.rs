@@ -56,7 +56,7 @@ fn is_glob(word: &Lexeme) -> bool {
 fn deletes(commands: &[Command]) -> bool {
     let is = |command: &Command, program: &str| path::split(command.name()).1 == program;
     let removes = |command: &Command| {
-        command.words.iter().any(|word| matches!(&*word.text, "rm" | "-delete"))
+        command.words.iter().any(|word| matches!(path::split(&word.text).1, "rm" | "-delete"))
     };
     match commands {
         [first, ..] if is(first, "rm") || is(first, "find") && removes(first) => true,
@@ -152,8 +152,8 @@ impl Names {
     fn add_inner_shell(&mut self, folder: &str, script: &str) {
         let inner = Self::of_syntax(&scan(&script.replace(HOLE, "_")).unwrap_or_default());
         self.variables.extend(inner.variables);
-        for (glob, usage) in inner.files.iter().filter(|(_, usage)| *usage == Use::Matched) {
-            self.add(folder, glob, *usage);
+        for (file, usage) in inner.files.iter().filter(|(_, usage)| *usage != Use::Written) {
+            self.add(folder, file, *usage);
         }
     }
 
@@ -208,6 +208,9 @@ impl Names {
             .strip_prefix(UNKNOWN)
             .and_then(|rest| rest.strip_prefix('.')?.strip_prefix(UNKNOWN)?.strip_prefix('/'));
         let name = here.unwrap_or(name);
+        // SQLite takes a file with its options in this form.
+        let url = name.strip_prefix("file:").filter(|rest| !rest.starts_with("//"));
+        let name = url.and_then(|url| url.split('?').next()).unwrap_or(name);
         let name = if usage == Use::Handed { name.trim_end_matches('/') } else { name };
         if let Some((_, tail)) = name.rsplit_once(UNKNOWN) {
             self.tails.extend(tail.strip_prefix('/').filter(|_| !written).map(str::to_owned));

@@ -21,6 +21,7 @@ use super::syntax::{Edit, Substitution, Syntax, When};
 /// as that is handed up.
 const TRAP: &str = concat!(
     r#"set -euEo pipefail;__dm_n= __dm_r= __dm_o=;shopt -s inherit_errexit 2>&-||__dm_o=1;"#,
+    r#"shopt -s globstar 2>&-||:;"#,
     r#"__dm_x(){ [[ $1 = 141 ]]||{ printf '%s\0' "$@" .>>"$__dm_f"||:;"#,
     r#"[[ ${BASHPID-} = $$ ]]||kill -USR1 $$||:;} 2>/dev/null;exit "$1";};"#,
     r#"trap '__dm_s=("$?" "$__dm_n" "$BASH_COMMAND" "${PIPESTATUS[@]}");"#,

@@ -30,7 +30,7 @@ pub struct Syntax {
     pub status_reads: Vec<usize>,
     /// Whether there is more to it than simple commands and pipes.
     pub compound: bool,
-    /// A `cd` stands in a branch, a loop or a function.
+    /// A `cd` stands in a branch, a loop or a chain, so that a later command may run without it.
     pub may_skip_cd: bool,
 }
 

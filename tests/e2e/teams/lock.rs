@@ -203,7 +203,18 @@ fn a_clone_knows_side_files_behind_a_glob() {
     let p = samples();
     p.edit("> {output}\"\n}\ntarget", "> {output}; touch {output}.idx\"\n}\ntarget");
     p.edit("clean/*.csv", "clean/*");
-    clone_of(&locked(p), "").run("status --check").ok();
+    let clone = clone_of(&locked(p), "");
+    clone.run("status --check").ok();
+    clone.edit("; touch {output}.idx", "").build().ok();
+    clone.file("clean/a.csv.idx").is_absent();
+}
+
+#[test]
+fn a_locked_source_that_a_rule_has_come_to_make_can_be_a_leftover() {
+    let p = rule(r#"input "data/*"; run "cat {input} > {output}""#);
+    let p = locked(p.with("data/a", "a\n").with("data/b", "b\n"));
+    p.add(r#"wildcard "s" "a" "b"; target "data/{s}" { run "echo {s} > {output}"; }"#).build().ok();
+    p.edit(r#""a" "b""#, r#""a""#).makes("a\n");
 }
 
 #[test]
@@ -230,10 +241,10 @@ fn sources_behind_a_stale_list_stay_locked() {
 #[test]
 fn a_source_that_holds_a_secret_is_not_uploaded() {
     let p = recipe("cat .env login data > /dev/null; touch {output}");
-    p.write(".env", "A=unset").write("login", "key made-up").write("data", "plain");
+    p.write(".env", "A=unset").write("login", b"\xe9 made-up").write("data", "plain");
     let p = locked(p);
     p.env("API_TOKEN", "made-up")
         .run("store push --sources --cache ../cache")
         .ok()
-        .says(["Uploaded 1 source", "Holds a secret, so left out: .env, login"]);
+        .says(["Uploaded 1 source", "Holds a secret, so left out: login"]);
 }

@@ -114,9 +114,12 @@ fn retries_work_through_the_failed_days() {
 #[test]
 fn a_retry_keeps_its_day_and_says_when_the_datafile_has_moved_on() {
     let p = nightly("").with("../fail-2024-06-01", "");
-    p.run(FIRST).exits(1);
-    p.remove("../fail-2024-06-01").edit("nightly", "renamed");
-    p.run("retry").refused(["run 1 no longer fits the Datafile"]);
+    p.write("../fail-2024-06-02", "")
+        .run("schedule backfill nightly 2024-06-01..2024-06-02")
+        .exits(1);
+    p.remove("../fail-2024-06-01").remove("../fail-2024-06-02").edit("nightly", "renamed");
+    p.run("retry 1").refused(["run 1 no longer fits the Datafile"]);
     p.edit("renamed", "nightly").edit("Asia/Tokyo", "America/New_York");
-    p.run("retry 1 --log-format json").ran(["day/2024-06-01.txt"]);
+    p.run("retry --log-format json").ran(["day/2024-06-02.txt"]);
+    p.run("retry --log-format json").ran(["day/2024-06-01.txt"]);
 }
