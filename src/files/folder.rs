@@ -17,12 +17,7 @@ const LITTER: [&str; 5] = [".DS_Store", "Thumbs.db", "__pycache__", ".ipynb_chec
 
 /// Whether a file of this name is part of the folder that it lies in.
 pub fn counts(name: &str) -> bool {
-    !(LITTER.contains(&name) || layout::is_own(name) || is_office_lock(name))
-}
-
-/// Excel and Word keep such a file beside a document while it is open.
-pub(super) fn is_office_lock(name: &str) -> bool {
-    name.starts_with("~$")
+    !(LITTER.contains(&name) || layout::is_own(name))
 }
 
 fn hasher() -> blake3::Hasher {

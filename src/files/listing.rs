@@ -13,9 +13,9 @@ use foldhash::quality::FixedState;
 use rustix::fs::FileType;
 
 use super::disk::Disk;
+use super::layout;
 use super::names::Names;
 use super::stamp::Status;
-use super::{folder, layout};
 use crate::text::path;
 use crate::text::problem::{Context, Result};
 
@@ -211,7 +211,7 @@ fn fill(disk: &Disk, folder: &str, listing: &mut Listing) -> io::Result<()> {
             _ => Kind::File,
         };
         match name.to_str() {
-            Some(name) if layout::is_own(name) || folder::is_office_lock(name) => {}
+            Some(name) if layout::is_own(name) => {}
             Some(name) if !name.contains('\n') => listing.push(name, kind),
             _ => listing.push(&name.to_string_lossy(), Kind::Unusable),
         }

@@ -1,5 +1,7 @@
 //! Which words of a recipe are globs over files that it reads, as in `cat raw/*.csv`.
 
+use std::path::Path;
+
 use super::rules::Usage;
 use super::scope::Scope;
 use super::shape::{Open, Shape};
@@ -62,12 +64,11 @@ pub fn read_globs(words: [&Words; 2]) -> impl Iterator<Item = &str> {
 /// Whether the recipe makes or works in a glob's folder, which may then hold its scratch files.
 pub fn may_fill(words: [&Words; 2], glob: &str) -> bool {
     let folder = glob.split_once("/**").map_or(path::split(glob).0, |(above, _)| above);
-    let is_deep = glob.contains("**");
+    let is_inner = |handed: &str| {
+        glob.contains("**") && path::is_below(handed, folder) && Path::new(handed).is_dir()
+    };
     let fills = |words: &&Words| {
-        words
-            .handed
-            .iter()
-            .any(|handed| handed == folder || is_deep && path::is_below(handed, folder))
+        words.handed.iter().any(|handed| handed == folder || is_inner(handed))
             || words.written.iter().any(|file| path::is_below(file, folder))
     };
     folder != "." && words.iter().any(fills)

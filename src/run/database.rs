@@ -1,34 +1,28 @@
-//! Keeps a database file from being copied or replaced while part of it lies in a log beside it.
+//! Keeps an SQLite file from being copied or replaced while part of it lies in a log beside it.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::action::Action;
 use crate::text::problem::{Problem, Result};
 
-/// What SQLite and DuckDB add to a database's name.
-const LOGS: [&str; 3] = ["-wal", "-journal", ".wal"];
-
-/// A log that is done with is empty, or starts with zeros.
-fn is_live(log: &str) -> bool {
-    let mut start = Vec::new();
-    Path::new(log).is_file()
-        && File::open(log).and_then(|log| log.take(16).read_to_end(&mut start)).is_ok()
-        && start.iter().any(|byte| *byte != 0)
-}
+/// The ending of each kind of log, and its first bytes while it holds changes.
+const LOGS: [(&str, [u8; 3]); 2] = [("-wal", [0x37, 0x7f, 0x06]), ("-journal", [0xd9, 0xd5, 0x05])];
 
 pub(super) fn live_logs(file: &str) -> impl Iterator<Item = String> {
-    LOGS.iter().map(move |end| [file, end].concat()).filter(|log| is_live(log))
+    LOGS.iter().filter_map(move |(ending, magic)| {
+        let (log, mut start) = ([file, ending].concat(), [0; 3]);
+        let is_live = Path::new(&log).is_file()
+            && File::open(&log).and_then(|mut log| log.read_exact(&mut start)).is_ok()
+            && start == *magic;
+        is_live.then_some(log)
+    })
 }
 
-/// A copy would lack what the log holds, and the log would be played over the new file. So one
-/// is refused, unless it is a side file that goes with a file that is not copied.
-pub(super) fn refuse_open(action: &Action, file: &str) -> Result<()> {
-    let is_copied = action.outputs.iter().any(|output| output.update && output.path == file);
-    let goes_too = |log: &str| !is_copied && action.previous.iter().any(|last| last.path == log);
+/// A copy would lack what the log holds, and the log would be played over a new file.
+pub(super) fn refuse_log(file: &str, goes_too: impl Fn(&str) -> bool) -> Result<()> {
     live_logs(file).find(|log| !goes_too(log)).map_or(Ok(()), |log| {
-        Err(Problem::new(format!("{file} has changes in {log}, so a program may have it open"))
-            .advise("close that program; after a crash, open the database once and close it"))
+        Err(Problem::new(format!("{file} has changes in {log}, so it is open or was not closed"))
+            .advise("close it, or open it once and close it; if it is deleted, delete the log too"))
     })
 }

@@ -42,6 +42,8 @@ pub struct Aside {
     pub aside: String,
     /// The old version's inode, by which it is told from the new one. None if there was none.
     pub inode: Option<u64>,
+    /// A database's log lay beside it. If not, one that is there later is the attempt's.
+    pub had_log: bool,
 }
 
 pub struct Journal {

@@ -4,6 +4,7 @@ use std::fs;
 
 use super::Runner;
 use super::action::{End, Found, Work};
+use super::database;
 use super::journal::Entry;
 use super::retire::{self, Fate};
 use crate::files::disk::{Role, Seen};
@@ -37,6 +38,10 @@ impl Runner {
         for Found { path: file, at, seen, .. } in &moving {
             let (at, doing) =
                 (at.as_deref().unwrap_or_default(), || format!("cannot put {file} in place"));
+            let goes_too = |log: &str| {
+                gone.iter().any(|file| file == log) || work.found.iter().any(|new| new.path == log)
+            };
+            database::refuse_log(file, goes_too)?;
             let old = self.look_at_old(work, file, seen.is_folder() || seen.linked)?;
             // A lone rename is whole by itself, so there is nothing to undo.
             let alone =

@@ -82,8 +82,7 @@ pub(super) fn roll_back(old: &Aside, keep: &mut Keeper) -> io::Result<()> {
             moves::remove(&old.aside)
         };
     }
-    // There was none when the old version left, so it is the attempt's.
-    for log in database::live_logs(&old.path) {
+    for log in database::live_logs(&old.path).filter(|_| !old.had_log) {
         keep(&log, &log)?;
     }
     if here.is_some() {

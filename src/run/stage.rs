@@ -59,7 +59,12 @@ impl Runner {
             let doing = || format!("cannot prepare {}", output.path);
             let mut old = output.path.clone();
             if output.update {
-                database::refuse_open(&work.action, &old)?;
+                // The log lies beside the file that a link leads to.
+                let real = fs::read_link(&old).and_then(|_| fs::canonicalize(&old));
+                database::refuse_log(
+                    real.as_ref().ok().and_then(|real| real.to_str()).unwrap_or(&old),
+                    |_| false,
+                )?;
             }
             if !output.is_staged() {
                 fs::create_dir_all(path::split(&output.path).0).context(doing)?;
@@ -141,7 +146,6 @@ impl Runner {
             ))
             .advise("end its path in `/` if it is a folder output"));
         }
-        database::refuse_open(&work.action, file)?;
         let old = self.disk.look(file, Role::Output)?;
         // A link may have been turned elsewhere since the last version was put there.
         if old.is_some_and(|old| !ours.any(|previous| previous.digest == old.digest)) {
@@ -164,6 +168,7 @@ impl Runner {
             path: file.into(),
             aside: place.clone(),
             inode: old.map(|old| old.stamp.inode),
+            had_log: database::live_logs(file).next().is_some(),
         };
         self.journal.note(work.action.seq, Entry::Aside(aside.clone()))?;
         work.asides.push((aside, old));

@@ -77,12 +77,6 @@ fn an_empty_folder_parameter_does_not_lead_to_the_root() {
 }
 
 #[test]
-fn an_open_workbook_changes_nothing() {
-    let p = crate::support::samples().built();
-    p.write("raw/~$a.csv", "lock").build().did_nothing();
-}
-
-#[test]
 fn more_slips_are_named() {
     let p = crate::support::rule(r#"input "s.csv"; run "cat ${input}""#)
         .with("s.csv", "id,qc\na,passed\n");

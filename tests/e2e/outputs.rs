@@ -212,6 +212,11 @@ os._exit(0)"#;
         p.build().exits(1).says(["out.txt has changes in out.txt-wal"]);
         p.sh(mend).build().ran(["out.txt"]);
     }
+    // A file that is only named like a log is none.
+    let p =
+        crate::support::recipe("touch out.txt; test -e ../fine").with("out.txt-journal", "text");
+    p.build().failed(["out.txt"]);
+    p.write("../fine", "").makes("").file("out.txt-journal").is("text");
     // What a failed attempt has left in a log goes with it.
     let p = Project::new(r#"target "out.txt" update=#true { run "touch out.txt"; }"#).built();
     p.write("../write.py", write).edit("touch out.txt", "python3 ../write.py; false out.txt");

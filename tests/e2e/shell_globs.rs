@@ -75,3 +75,10 @@ fn a_class_in_a_bare_name_is_a_glob() {
     let p = recipe("cat r[12].fq > {output}").with("r1.fq", "one");
     p.makes("one").write("r1.fq", "two").makes("two");
 }
+
+#[test]
+fn two_stars_match_any_depth() {
+    for script in ["cat raw/**/*.csv > {output}", "true; cat raw/**/*.csv > {output}"] {
+        recipe(script).with("raw/a.csv", "a").with("raw/x/y/b.csv", "b").makes("ab");
+    }
+}

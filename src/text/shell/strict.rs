@@ -21,7 +21,6 @@ use super::syntax::{Edit, Substitution, Syntax, When};
 /// as that is handed up.
 const TRAP: &str = concat!(
     r#"set -euEo pipefail;__dm_n= __dm_r= __dm_o=;shopt -s inherit_errexit 2>&-||__dm_o=1;"#,
-    r#"shopt -s globstar 2>&-||:;"#,
     r#"__dm_x(){ [[ $1 = 141 ]]||{ printf '%s\0' "$@" .>>"$__dm_f"||:;"#,
     r#"[[ ${BASHPID-} = $$ ]]||kill -USR1 $$||:;} 2>/dev/null;exit "$1";};"#,
     r#"trap '__dm_s=("$?" "$__dm_n" "$BASH_COMMAND" "${PIPESTATUS[@]}");"#,
@@ -87,11 +86,12 @@ pub struct Failure {
 impl Bash {
     /// The text to run, which writes any failure to the file `report`.
     pub fn script(&self, report: &str) -> String {
+        let deep = if self.text.contains("**") { "shopt -s globstar 2>&-;" } else { "" };
         if self.guard.prelude.is_empty() {
-            return ["set -u;", &self.text].concat();
+            return [deep, "set -u;", &self.text].concat();
         }
         let folder = if report.starts_with('/') { "" } else { "$PWD/" };
-        format!("__dm_f={folder}{};{}{}", quote(report), self.guard.prelude, self.text)
+        format!("{deep}__dm_f={folder}{};{}{}", quote(report), self.guard.prelude, self.text)
     }
 
     pub fn trailing(&self) -> Trailing {
