@@ -27,6 +27,10 @@ impl Step {
     pub const fn once(self) -> Self {
         Self { once: true, ..self }
     }
+
+    pub const fn after(self, prepare: fn(&Bench, &Project) -> Result<()>) -> Self {
+        Self { prepare, ..self }
+    }
 }
 
 pub const COMMANDS: &[Step] = &[

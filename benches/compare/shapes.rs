@@ -24,7 +24,12 @@ const PLAN: Step = Step::new("dry run", &["-n"]);
 const FIRST_BUILD: Step = Step::new("first build", &["-j2"]).once();
 const NO_OP: Step = Step::new("no-op", &["-j2"]);
 const STATUS: Step = Step::new("status", &["status"]);
-const USUAL: &[Step] = &[PLAN, FIRST_BUILD, NO_OP, STATUS, Step::new("why", &["why", "total.txt"])];
+const WHY: Step = Step::new("why", &["why", "total.txt"]);
+const USUAL: &[Step] = &[PLAN, FIRST_BUILD, NO_OP, STATUS, WHY];
+/// A first build that is over in a second is repeated, since one pause of the disk would double it.
+const SHORT_BUILD: Step = Step::new("first build", &["-j2"])
+    .after(|_, project| Ok(project.remove(&[".datamake", "listing", "total.txt"])?));
+const SHORT: &[Step] = &[PLAN, SHORT_BUILD, NO_OP, STATUS, WHY];
 const HISTORY: &[Step] = &[
     NO_OP,
     Step::new("runs", &["runs"]),
@@ -44,9 +49,15 @@ const fn shape(
 pub const SHAPES: &[Shape] = &[
     shape("pipeline", "the reference pipeline", (5_000, "sample"), pipeline),
     shape("chain", "each job reads the one before", (1_000, "job"), chain),
-    shape("fan-in", "one job reads every source", (10_000, "input"), fan_in),
+    Shape {
+        steps: SHORT,
+        ..shape("fan-in", "one job reads every source", (10_000, "input"), fan_in)
+    },
     shape("folders", "a small folder for each job", (500, "folder"), folders),
-    shape("big-folder", "one huge folder input", (10_000, "file"), big_folder),
+    Shape {
+        steps: SHORT,
+        ..shape("big-folder", "one huge folder input", (10_000, "file"), big_folder)
+    },
     shape("sheet", "a job for each row of a sheet", (10_000, "row"), sheet),
     shape("rules", "targets that are written out", (200, "rule"), rules),
     shape("python", "scripts with implied inputs", (100, "job"), python),
