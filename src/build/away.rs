@@ -9,7 +9,6 @@ use crate::files::digest::Digest;
 use crate::files::moves;
 use crate::files::pool::lock;
 use crate::graph::node::NodeId;
-use crate::plan::fingerprint::Fingerprint;
 use crate::plan::queue::Demand;
 use crate::run::action::{Action, Work};
 use crate::run::away::report::Report;
@@ -118,9 +117,7 @@ impl Driver<'_, '_> {
         if !graph.is_task(job) {
             return Ok(stale.fingerprint);
         }
-        let mut fingerprint = Fingerprint::default();
-        self.planner.describe(job, &*graph.scope(job).variant()?, &[], &mut fingerprint)?;
-        Ok(fingerprint.finish())
+        self.planner.fingerprint(job, &*graph.scope(job).variant()?, &[])
     }
 
     /// Sets off a job whose flight has been entered.

@@ -67,8 +67,9 @@ impl Driver<'_, '_> {
         if graph.is_task(job) {
             return Ok(());
         }
-        let files = graph.outputs(job).iter();
-        let folders: Vec<_> = files
+        let folders: Vec<_> = graph
+            .outputs(job)
+            .iter()
             .map(|output| graph.paths.get(output.file))
             .filter(|file| fs::symlink_metadata(file).is_ok_and(|old| old.is_dir()))
             .map(String::from)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-pub use super::include::Search;
+use super::include::Search;
 use super::rule::{Hook, Keep, Rule, Text};
 use crate::text::date;
 use crate::text::problem::Place;

@@ -169,7 +169,7 @@ pub(super) fn is_web(template: &Template) -> bool {
 }
 
 /// Calls `each` with what every placeholder of a template stands for, through arguments too.
-pub fn each_name<'r>(rule: &'r Rule, template: &Template, each: &mut dyn FnMut(&'r Name)) {
+fn each_name<'r>(rule: &'r Rule, template: &Template, each: &mut dyn FnMut(&'r Name)) {
     for hole in template.holes() {
         let name = &rule.names[hole.slot];
         each(name);
@@ -184,6 +184,13 @@ pub fn any_name(rule: &Rule, template: &Template, test: impl Fn(&Name) -> bool) 
     let mut found = false;
     each_name(rule, template, &mut |name| found |= test(name));
     found
+}
+
+/// Whether a template leads to an input, an output or the like.
+pub fn has_builtin(rule: &Rule, template: &Template) -> bool {
+    any_name(rule, template, |name| {
+        matches!(name, Name::Input(_) | Name::Output(_) | Name::Cpus | Name::Attempt)
+    })
 }
 
 /// The wildcards that some texts mention, each once, in order.

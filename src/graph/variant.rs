@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::node::NodeId;
-use super::rules::any_name;
+use super::rules::{any_name, has_builtin};
 use super::scope::Scope;
 use super::shell_glob::is_file_glob;
 use crate::datafile::rule::{Name, Text};
@@ -152,13 +152,6 @@ impl<'a> Scope<'a> {
         !any_name(self.rule, template, |name| !matches!(name, Name::Param(_) | Name::Argument(_)))
     }
 
-    /// Whether a template leads to an input, an output or the like.
-    fn is_builtin(&self, template: &Template) -> bool {
-        any_name(self.rule, template, |name| {
-            matches!(name, Name::Input(_) | Name::Output(_) | Name::Cpus | Name::Attempt)
-        })
-    }
-
     fn compile(&self) -> Result<Variant> {
         let run = self.all(&self.rule.run)?;
         if run.is_empty() && self.rule.task.is_none() {
@@ -242,7 +235,7 @@ impl<'a> Scope<'a> {
         for hole in template.holes() {
             let label = template.source[hole.span.start + 1..hole.span.end - 1].to_owned();
             let alone = Template { source: String::new(), parts: vec![Part::Hole(hole.clone())] };
-            if shared.contains(&&hole.name) && !self.is_builtin(&alone) {
+            if shared.contains(&&hole.name) && !has_builtin(self.rule, &alone) {
                 variant.open_values.push((label, hole.clone()));
             } else if self.is_fixed(&alone) {
                 let value = (label, as_value(&self.items(hole)?));

@@ -9,11 +9,11 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::lint;
 use crate::datafile::DATAFILE;
-use crate::datafile::rule::{Name, Text};
+use crate::datafile::rule::Text;
 use crate::graph::Graph;
 use crate::graph::leftover::History;
 use crate::graph::node::Origin;
-use crate::graph::rules::{RuleId, Rules, each_name};
+use crate::graph::rules::{RuleId, Rules, has_builtin};
 use crate::graph::variant::Globs;
 use crate::survey::implied::LARGEST_SCRIPT;
 use crate::survey::project::Project;
@@ -95,11 +95,7 @@ struct Reach {
 
 impl Reach {
     fn add(&mut self, rules: &Rules, id: RuleId, text: &Text) {
-        let mut is_path = true;
-        each_name(rules.rule(id), &text.template, &mut |name| {
-            is_path &=
-                !matches!(name, Name::Input(_) | Name::Output(_) | Name::Cpus | Name::Attempt);
-        });
+        let is_path = !has_builtin(rules.rule(id), &text.template);
         for pattern in is_path.then(|| rules.patterns(id, text, "")).into_iter().flatten() {
             match pattern.as_text() {
                 Some(text) => {

@@ -84,6 +84,18 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// The hash of what `describe` lists.
+    pub(crate) fn fingerprint(
+        &self,
+        job: NodeId,
+        variant: &Variant,
+        probed: &[(String, String)],
+    ) -> Result<Digest> {
+        let mut fingerprint = Fingerprint::default();
+        self.describe(job, variant, probed, &mut fingerprint)?;
+        Ok(fingerprint.finish())
+    }
+
     /// The values that reach a recipe other than through its text.
     fn describe_settings(&self, scope: Scope, facts: &mut impl Facts) -> Result<()> {
         let (rule, params) = (scope.rule, &scope.rules.file.params);

@@ -15,7 +15,6 @@ use crate::files::paths::FileId;
 use crate::files::{folder, moves};
 use crate::graph::node::{NodeId, Output, Role};
 use crate::graph::scope::Scope;
-use crate::plan::fingerprint::Fingerprint;
 use crate::plan::reason::Reason;
 use crate::state;
 use crate::state::record::{Digests, Good, Head};
@@ -106,9 +105,7 @@ impl Planner<'_> {
             Probed::Unknown(probes) => return Ok(Verdict::Probe(probes)),
             Probed::Failed(failure) => (Vec::new(), Some(failure)),
         };
-        let mut fingerprint = Fingerprint::default();
-        self.describe(job, &variant, &probed, &mut fingerprint)?;
-        let fingerprint = fingerprint.finish();
+        let fingerprint = self.fingerprint(job, &variant, &probed)?;
         if variant.script.is_none() && failure.is_none() {
             // A task that only groups has done its part once its deps have.
             return Ok(Verdict::Fresh(Finished {

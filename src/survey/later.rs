@@ -11,7 +11,7 @@ use crate::datafile::rule::Name;
 use crate::files::moves;
 use crate::files::pool::lock;
 use crate::graph::node::{NodeId, Role};
-use crate::graph::rules::each_name;
+use crate::graph::rules::any_name;
 use crate::state::record::Fact;
 use crate::text::problem::Result;
 use crate::text::words::some_of;
@@ -77,9 +77,8 @@ impl Planner<'_> {
         for input in &rule.inputs {
             let texts = input.conditions.iter().map(|condition| &condition.text);
             for text in texts.chain(&input.node.exclude).chain([&input.node.path]) {
-                each_name(rule, &text.template, &mut |name| {
-                    by_keys_alone &= matches!(name, Name::Wildcard(key) if *key < rule.keys);
-                });
+                let is_key = |name: &Name| matches!(name, Name::Wildcard(key) if *key < rule.keys);
+                by_keys_alone &= !any_name(rule, &text.template, |name| !is_key(name));
             }
         }
         let files: Vec<_> =

@@ -139,11 +139,14 @@ impl Planner<'_> {
         let adopted_here = self.project.state.adopted_sources()?;
         // Such a file is for one machine, and holds its secrets.
         files.retain(|file| path::split(file).1 != ".env");
-        for file in files.into_iter().filter(|file| is_lockable(file) && *file != own_name) {
+        files.retain(|file| {
+            is_lockable(file) && *file != own_name && graph.known_maker(file).is_none()
+        });
+        for file in files {
             let is_placed = self.project.state.placed(&file)?.is_some();
             let adopted = adopted_here.contains(&file) && !is_placed
                 || matches!(self.project.locked_as(&file), Some(LockedAs::Adopted));
-            if graph.known_maker(&file).is_none() && (adopted || !is_placed) {
+            if adopted || !is_placed {
                 unmade.push((file, adopted));
             }
         }

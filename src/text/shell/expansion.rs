@@ -69,10 +69,8 @@ impl Scanner<'_> {
     fn commands_within(&mut self, kind: u8) -> Scan {
         let (start, folder, pending) = (self.at, self.folder.clone(), mem::take(&mut self.pending));
         self.around.level += 1;
-        let assigned = self.assigned.len();
-        let statements = self.list()?;
+        let statements = self.list_apart()?;
         self.folder = folder;
-        self.assigned.truncate(assigned);
         self.pending.splice(..0, pending);
         // `$(< file)` reads the file only while it is all there is.
         let reads_file =

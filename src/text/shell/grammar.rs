@@ -38,6 +38,14 @@ impl Scanner<'_> {
         }
     }
 
+    /// The same for a branch or a substitution, whose assignments do not surely hold after it.
+    pub fn list_apart(&mut self) -> Scan<Vec<Statement>> {
+        let assigned = self.assigned.len();
+        let statements = self.list()?;
+        self.assigned.truncate(assigned);
+        Ok(statements)
+    }
+
     /// The substitutions that have been read since there were `count`.
     pub fn substitutions_since(&mut self, count: usize) -> impl Iterator<Item = &mut Substitution> {
         self.syntax.substitutions[count..].iter_mut()
@@ -182,9 +190,7 @@ impl Scanner<'_> {
         loop {
             self.condition()?;
             self.close(start, "then")?;
-            let assigned = self.assigned.len();
-            self.list()?;
-            self.assigned.truncate(assigned);
+            self.list_apart()?;
             if !self.eat_keyword("elif") {
                 break;
             }
@@ -252,9 +258,7 @@ impl Scanner<'_> {
                 self.operand(Self::word)?;
             }
             self.close(start, ")")?;
-            let assigned = self.assigned.len();
-            self.list()?;
-            self.assigned.truncate(assigned);
+            self.list_apart()?;
             if !(self.eat(";;&") || self.eat(";;") || self.eat(";&")) {
                 return self.close(start, "esac");
             }
